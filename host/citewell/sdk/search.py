@@ -1,0 +1,89 @@
+"""Search engines and embedders. An index is a disposable copy of what SQL holds."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING, TypeAlias
+
+from msgspec import Struct
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Vectors: TypeAlias = "NDArray[np.float32]"
+
+
+class IndexedDocument(Struct, frozen=True):
+    id: str
+    stamp: int
+    """Rises whenever anything else here changes."""
+    audience: Sequence[str]
+    """Opaque keys. A query sees the document if it holds any of them."""
+    chunk_ids: Sequence[int]
+    texts: Sequence[str]
+    vectors: "Vectors | None" = None
+    """One row a chunk, or None until they are all embedded."""
+
+
+class Match(Struct, frozen=True, gc=False):
+    chunk_id: int
+    score: float
+
+
+class Index(ABC):
+    """Any method may raise `SearchUnavailable`. None may block the event loop. Writes come one at a time."""
+
+    shared: bool = False
+    """Whether every node sees the same index, so that a change needs writing only once."""
+
+    @abstractmethod
+    async def stamps(self) -> dict[str, int]:
+        """The stamp of every document in the index."""
+
+    @abstractmethod
+    async def write(self, documents: Sequence[IndexedDocument], removed: Collection[str]) -> None:
+        """Replaces and removes whole documents. Queries see the change once this returns."""
+
+    @abstractmethod
+    async def match_words(self, query: str, audience: Collection[str], limit: int) -> list[Match]:
+        """The best chunks by BM25, best first. The query is text, never syntax."""
+
+    @abstractmethod
+    async def match_vector(self, vector: Vectors, audience: Collection[str], limit: int) -> list[Match]:
+        """The best chunks by dot product, best first."""
+
+    @abstractmethod
+    async def promote(self) -> None:
+        """Called once the index is filled and has taken over: those of other vector spaces may be dropped."""
+
+    @abstractmethod
+    async def close(self) -> None: ...
+
+
+class SearchEngine(ABC):
+    name: str
+    location: object = None
+    """Anything comparable that changes when the index has to be opened anew."""
+
+    @abstractmethod
+    async def open(self, space: str) -> Index:
+        """Opens or creates the index for one vector space, named in lower-case letters and digits.
+
+        The host closes the index, which may outlive this object.
+        """
+
+
+class Embedder(ABC):
+    """Either method may raise `EmbedderUnavailable`. Neither may block the event loop."""
+
+    name: str
+    model: str
+    """Names the vector space, without loading anything. Vectors of different spaces are never compared."""
+
+    @abstractmethod
+    async def embed_passages(self, texts: Sequence[str]) -> Vectors:
+        """One row a text, of at most unit length. It may wait for a model to download."""
+
+    @abstractmethod
+    async def embed_query(self, text: str) -> Vectors:
+        """One vector. Someone is waiting, so it fails rather than wait for a download."""
