@@ -1,0 +1,4 @@
+import { mount } from "../shared/mount";
+import { Preferences } from "../shared/Preferences";
+
+mount(Preferences);
