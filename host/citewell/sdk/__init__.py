@@ -1,6 +1,6 @@
 """All that a plugin imports. The OpenAI wire is in `citewell.sdk.openai`, the test kit in `citewell.sdk.testing`."""
 
-from citewell.sdk.documents import Part, Picture, Prose, Reader, Recognizer
+from citewell.sdk.documents import Part, Picture, Prose, Reader, Recognizer, Row, Table
 from citewell.sdk.errors import (
     CitewellError,
     EmbedderUnavailable,
@@ -78,10 +78,12 @@ __all__ = [
     "Request",
     "RetryPolicy",
     "Route",
+    "Row",
     "SearchEngine",
     "SearchUnavailable",
     "Section",
     "SettingsPage",
+    "Table",
     "TextDelta",
     "Tool",
     "ToolCall",
