@@ -49,8 +49,10 @@ class Index(ABC):
         """The best chunks by BM25, best first. The query is text, never syntax."""
 
     @abstractmethod
-    async def match_vector(self, vector: Vectors, audience: Collection[str], limit: int) -> list[Match]:
-        """The best chunks by dot product, best first."""
+    async def match_vector(
+        self, vector: Vectors, audience: Collection[str], limit: int, english: bool | None = None
+    ) -> list[Match]:
+        """The best chunks by dot product, best first. `english` keeps those for which `terms.is_english` says so."""
 
     @abstractmethod
     async def promote(self) -> None:
@@ -79,6 +81,10 @@ class Embedder(ABC):
     name: str
     model: str
     """Names the vector space, without loading anything. Vectors of different spaces are never compared."""
+    unrelated_below: float = 0.0
+    """The dot product under which a passage has nothing to do with a query."""
+    across_languages: float = 1.0
+    """The share of a dot product that is left when only one of the two texts is English."""
 
     @abstractmethod
     async def embed_passages(self, texts: Sequence[str]) -> Vectors:

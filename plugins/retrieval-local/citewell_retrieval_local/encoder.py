@@ -1,0 +1,40 @@
+"""One converted model, in memory."""
+
+import json
+import math
+from pathlib import Path
+
+import numpy as np
+import onnxruntime  # type: ignore[import-untyped]
+from tokenizers import Tokenizer
+
+from citewell.sdk import Vectors
+
+
+class Encoder:
+    """Each call uses one core, and calls from several threads run side by side."""
+
+    def __init__(self, folder: Path) -> None:
+        usage = json.loads((folder / "usage.json").read_bytes())
+        self.window: int = usage["window"] - 2
+        self.first_token: bool = usage["first_token"]
+        self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self.tokenizer.no_padding()
+        self.tokenizer.no_truncation()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.enable_mem_pattern = False
+        self.session = onnxruntime.InferenceSession(folder / "model.onnx", options, ["CPUExecutionProvider"])
+        self.width: int = self.session.get_outputs()[0].shape[-1]
+
+    def encode(self, text: str) -> Vectors:
+        """A unit vector for the whole text: the mean over windows of equal length."""
+        start, *tokens, end = self.tokenizer.encode(text.encode(errors="ignore").decode()).ids
+        windows = np.array_split(np.array(tokens, np.int64), math.ceil(len(tokens) / self.window) or 1)
+        total: Vectors = np.sum([self._pool(np.r_[start, window, end]) for window in windows], axis=0)
+        return total / np.linalg.norm(total)
+
+    def _pool(self, ids: np.ndarray) -> Vectors:
+        states = self.session.run(None, {"ids": ids[None], "positions": np.arange(len(ids))[None]})[0][0]
+        pooled: Vectors = states[0] if self.first_token else states.mean(axis=0)
+        return pooled
