@@ -1,0 +1,1 @@
+"""Users, org tags, tokens, limits and balances."""

@@ -1,0 +1,81 @@
+"""Work that runs in the background."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
+from typing import Any, TypeVar
+
+import structlog
+
+log = structlog.get_logger()
+T = TypeVar("T")
+
+
+class Tasks:
+    """Keeps tasks alive, logs their failures, and ends them together."""
+
+    def __init__(self) -> None:
+        self._running: set[asyncio.Task[Any]] = set()
+
+    def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        task = asyncio.create_task(work, name=work.__qualname__)
+        self._running.add(task)
+        task.add_done_callback(self._ended)
+        return task
+
+    def repeat(self, work: Callable[[], Awaitable[object]], seconds: float, wake: asyncio.Event | None = None) -> None:
+        """Runs `work` now, then after each pause or as soon as `wake` is set. A failure waits for the next time."""
+        self.spawn(_repeat(work, seconds, wake or asyncio.Event()))
+
+    async def wait(self, seconds: float) -> None:
+        if self._running:
+            await asyncio.wait(self._running, timeout=seconds)
+
+    async def close(self) -> None:
+        while self._running:
+            for task in self._running:
+                task.cancel()
+            await self.wait(1)
+
+    def _ended(self, task: asyncio.Task[Any]) -> None:
+        self._running.discard(task)
+        if not task.cancelled() and task.exception():
+            log.error("background work failed", work=task.get_name(), exc_info=task.exception())
+
+
+async def _repeat(work: Callable[[], Awaitable[object]], seconds: float, wake: asyncio.Event) -> None:
+    failing = False
+    while True:
+        wake.clear()
+        try:
+            await work()
+            failing = False
+        except Exception:
+            if not failing:
+                log.exception("background work failed, and will be tried again", work=work.__qualname__)
+            failing = True
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await wake.wait()
+
+
+async def uninterrupted(work: Awaitable[T]) -> T:
+    """Lets `work` end before a cancellation takes effect."""
+    task = asyncio.ensure_future(work)
+    try:
+        return await asyncio.shield(task)
+    except asyncio.CancelledError:
+        with suppress(Exception):
+            await task
+        raise
+
+
+async def persistently(work: Callable[[], Awaitable[T]], tries: int = 60) -> T:
+    """Tries once a second, so that a write outlasts a restart of the database."""
+    for _ in range(tries - 1):
+        try:
+            return await work()
+        except Exception as error:
+            log.warning("a write failed, and will be tried again", cause=type(error).__name__)
+            await asyncio.sleep(1)
+    return await work()

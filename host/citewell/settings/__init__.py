@@ -1,0 +1,1 @@
+"""Sections and credentials: the encrypted store, and its editors."""

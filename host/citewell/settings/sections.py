@@ -1,0 +1,84 @@
+"""Turns a section's raw value into its type, or says exactly what is wrong with it."""
+
+import difflib
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import inspect
+
+from citewell.sdk import InvalidSetting, Section
+
+S = TypeVar("S", bound=Section)
+
+
+class InvalidSection(InvalidSetting):
+    def __init__(self, namespace: str, cause: InvalidSetting) -> None:
+        super().__init__(f"{join(namespace, cause.path)}: {cause.message}", cause.path)
+        self.namespace = namespace
+
+
+def parse(value: Any, section: type[S]) -> S:
+    _check_shape(value, inspect.type_info(section), "")
+    try:
+        return msgspec.convert(value, section)
+    except msgspec.ValidationError as error:
+        message, _, place = str(error).partition(" - at `$")
+        path = place.strip(".`")
+        if isinstance(error.__cause__, InvalidSetting):
+            path = join(path, error.__cause__.path)
+        elif missing := re.fullmatch(r"Object missing required field `(.*)`", message):
+            message, path = "This field is required", join(path, missing[1])
+        raise InvalidSetting(message, path) from None
+
+
+def schema_of(section: type[msgspec.Struct]) -> dict[str, Any]:
+    """JSON Schema with the section's own fields at the top, and nested records under `$defs`."""
+    (root,), definitions = msgspec.json.schema_components([section])
+    return {**definitions.pop(root["$ref"].rpartition("/")[2]), "$defs": definitions}
+
+
+def file_schema(sections: Mapping[str, type[Section]]) -> dict[str, Any]:
+    """The schema of a whole settings.yaml."""
+    whole = msgspec.defstruct(
+        "Settings",
+        [(f"section{n}", section | None, None) for n, section in enumerate(sections.values())],
+        rename={f"section{n}": namespace for n, namespace in enumerate(sections)},
+    )
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema_of(whole)}
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    folded = {name.casefold(): name for name in known}
+    close = difflib.get_close_matches(word.casefold(), folded, n=1)
+    return f"; did you mean {folded[close[0]]}?" if close else ""
+
+
+def join(parent: str, child: str) -> str:
+    return f"{parent}.{child}" if parent and child and not child.startswith("[") else parent + child
+
+
+def _check_shape(value: Any, kind: inspect.Type, path: str) -> None:
+    """What msgspec cannot say well: unknown keys at any depth, and the meaning of a pattern."""
+    match kind, value:
+        case inspect.Metadata(type=inspect.StrType(pattern=str(pattern)), extra={"expected": expected}), str():
+            if not re.fullmatch(pattern, value):
+                raise InvalidSetting(f"Expected {expected}", path)
+        case inspect.Metadata(type=inner), _:
+            _check_shape(value, inner, path)
+        case inspect.UnionType(types=options), _ if sum(isinstance(o, inspect.StructType) for o in options) < 2:
+            for option in options:
+                _check_shape(value, option, path)
+        case inspect.StructType(fields=fields), dict():
+            known = {field.encode_name: field.type for field in fields}
+            for key, item in value.items():
+                if key not in known:
+                    raise InvalidSetting(f"Unknown key{suggestion(str(key), known)}", join(path, str(key)))
+                _check_shape(item, known[key], join(path, key))
+        case inspect.CollectionType(item_type=inner), list():
+            for index, item in enumerate(value):
+                _check_shape(item, inner, f"{path}[{index}]")
+        case inspect.DictType(value_type=inner), dict():
+            for key, item in value.items():
+                _check_shape(item, inner, join(path, str(key)))

@@ -1,0 +1,130 @@
+"""Every revision of every section, and the credentials, sealed in SQL."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+from msgspec import Struct
+
+from citewell.base.errors import BadRequest, Conflict, NotFound
+from citewell.settings.cipher import Cipher, MasterKey, new_key
+from citewell.storage.database import Database
+from citewell.storage.tables import settings
+
+CREDENTIALS = "credentials/"
+SIGNING_KEY = "keys/signing"
+HISTORY_LENGTH = 200
+
+
+class SettingsConflict(Conflict):
+    code = "SETTINGS_CONFLICT"
+
+    def __init__(self) -> None:
+        super().__init__("Someone else saved these settings in the meantime")
+
+
+class Snapshot(Struct, frozen=True):
+    """The latest of everything, by namespace. A credential's is `credentials/REF`."""
+
+    values: Mapping[str, Any] = {}
+    revisions: Mapping[str, int] = {}
+
+    def __repr__(self) -> str:
+        return f"Snapshot({self.revisions})"
+
+    def revision(self, namespace: str) -> int:
+        return self.revisions.get(namespace, 0)
+
+    def credential(self, ref: str) -> str | None:
+        return self.values.get(CREDENTIALS + ref)
+
+    def changed(self, changes: Mapping[str, Any]) -> "Snapshot":
+        raised = {namespace: self.revision(namespace) + 1 for namespace in changes}
+        return Snapshot({**self.values, **changes}, {**self.revisions, **raised})
+
+
+class Revision(Struct, rename="camel"):
+    namespace: str
+    revision: int
+    author: str
+    created_at: datetime
+    value: Any
+
+
+class Store:
+    def __init__(self, database: Database, master: MasterKey, cipher: Cipher) -> None:
+        self._database = database
+        self._master = master
+        self._cipher = cipher
+
+    @classmethod
+    async def open(cls, database: Database, master: MasterKey) -> "Store":
+        empty = await database.first(sa.select(settings.c.namespace).limit(1)) is None
+        store = cls(database, master, master.cipher(may_create=empty))
+        if empty:
+            with suppress(SettingsConflict):
+                await store.write(Snapshot(), {SIGNING_KEY: new_key()}, "system")
+        return store
+
+    async def read(self, known: Snapshot) -> Snapshot:
+        """The latest snapshot. Only what differs from `known` is fetched."""
+        latest = sa.select(settings.c.namespace, sa.func.max(settings.c.revision)).group_by(settings.c.namespace)
+        revisions = {namespace: revision for namespace, revision in await self._database.all(latest)}
+        values = {
+            namespace: known.values[namespace]
+            if known.revision(namespace) == revision
+            else await self.value(namespace, revision)
+            for namespace, revision in revisions.items()
+        }
+        return Snapshot(values, revisions)
+
+    async def value(self, namespace: str, revision: int) -> Any:
+        row = await self._database.first(sa.select(settings).filter_by(namespace=namespace, revision=revision))
+        if row is None:
+            raise NotFound(f"{namespace} has no revision {revision}")
+        return row.sealed and self._cipher.open(row.sealed)
+
+    async def write(self, base: Snapshot, changes: Mapping[str, Any], author: str) -> None:
+        """Adds the revisions that follow `base`, all or none."""
+        try:
+            async with self._database.transaction() as connection:
+                for namespace, value in changes.items():
+                    if namespace.startswith(CREDENTIALS):
+                        # The history says that a credential changed, and forgets what it was.
+                        await connection.execute(settings.update().filter_by(namespace=namespace).values(sealed=None))
+                    row = {"namespace": namespace, "revision": base.revision(namespace) + 1, "author": author}
+                    await connection.execute(settings.insert().values(**row, sealed=self._cipher.seal(value)))
+        except sa.exc.IntegrityError:
+            raise SettingsConflict from None
+
+    async def history(self, namespace: str | None) -> list[Revision]:
+        query = sa.select(settings).where(settings.c.namespace != SIGNING_KEY)
+        if namespace:
+            query = query.filter_by(namespace=namespace)
+        newest = query.order_by(settings.c.created_at.desc(), settings.c.revision.desc()).limit(HISTORY_LENGTH)
+        return [
+            Revision(
+                row.namespace,
+                row.revision,
+                row.author,
+                row.created_at,
+                None if row.namespace.startswith(CREDENTIALS) else self._cipher.open(row.sealed),
+            )
+            for row in await self._database.all(newest)
+        ]
+
+    async def rotate(self, key: str | None) -> None:
+        """Seals everything under a new master key. The key file holds both until that is committed."""
+        if self._master.from_environment and not key:
+            raise BadRequest("The master key comes from CITEWELL_SECRET_KEY: give the next in CITEWELL_NEW_SECRET_KEY")
+        key = key or new_key()
+        self._cipher = both = Cipher([key, *self._cipher.keys])
+        self._master.save(both.keys)
+        async with self._database.transaction() as connection:
+            for row in await connection.execute(sa.select(settings).where(settings.c.sealed.is_not(None))):
+                resealing = settings.update().filter_by(namespace=row.namespace, revision=row.revision)
+                await connection.execute(resealing.values(sealed=both.seal(both.open(row.sealed))))
+        self._master.save([key])
+        self._cipher = Cipher([key])

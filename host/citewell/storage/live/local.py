@@ -1,0 +1,78 @@
+"""Live state inside one process."""
+
+import math
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from typing import Any
+
+from citewell.storage.live.state import Listener, LiveState, Part
+
+SWEEP_SECONDS = 60
+
+
+class LocalState(LiveState):
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        self._values: dict[str, tuple[Any, float]] = {}
+        self._listeners: dict[str, tuple[Listener, ...]] = {}
+        self._next_sweep = -math.inf
+
+    def append(self, log: str, seq: int, entry: str, seconds: float) -> None:
+        first, entries = self._read(log) or (seq, [])
+        entries.append(entry)
+        self._write(log, (first, entries), seconds)
+
+    async def entries(self, log: str, start: int, limit: int) -> list[tuple[int, str]]:
+        first, entries = self._read(log) or (0, [])
+        skipped = max(0, start - first)
+        return list(enumerate(entries[skipped : skipped + limit], first + skipped))
+
+    async def count(self, key: str, seconds: float) -> tuple[int, float]:
+        count = self._read(key) or 0
+        if count:
+            seconds = self._values[key][1] - self._clock()
+        self._write(key, count + 1, seconds)
+        return count + 1, seconds
+
+    async def get(self, key: str) -> str | None:
+        value: str | None = self._read(key)
+        return value
+
+    async def put(self, key: str, value: str, seconds: float) -> None:
+        self._write(key, value, seconds)
+
+    async def add(self, key: str, value: str, seconds: float) -> bool:
+        if absent := self._read(key) is None:
+            self._write(key, value, seconds)
+        return absent
+
+    async def delete(self, key: str) -> None:
+        self._values.pop(key, None)
+
+    def publish(self, topic: str, *message: Part) -> None:
+        for listener in self._listeners.get(topic, ()):
+            listener(*message)
+
+    @asynccontextmanager
+    async def subscribe(self, topic: str, listener: Listener) -> AsyncIterator[None]:
+        self._listeners[topic] = (*self._listeners.get(topic, ()), listener)
+        try:
+            yield
+        finally:
+            if others := tuple(each for each in self._listeners.pop(topic) if each is not listener):
+                self._listeners[topic] = others
+
+    async def close(self) -> None:
+        self._values.clear()
+
+    def _read(self, key: str) -> Any:
+        value, expiry = self._values.get(key, (None, 0.0))
+        return value if expiry > self._clock() else None
+
+    def _write(self, key: str, value: Any, seconds: float) -> None:
+        now = self._clock()
+        if now >= self._next_sweep:
+            self._values = {key: held for key, held in self._values.items() if held[1] > now}
+            self._next_sweep = now + SWEEP_SECONDS
+        self._values[key] = (value, now + seconds)

@@ -1,0 +1,48 @@
+"""The interface that both implementations meet."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
+
+Part = str | int | bool | None
+Listener = Callable[..., object]
+
+
+class LiveState(ABC):
+    """`append` and `publish` never wait, and take effect in the order of their calls."""
+
+    @abstractmethod
+    def append(self, log: str, seq: int, entry: str, seconds: float) -> None:
+        """Adds to a log, which then lives for `seconds`."""
+
+    @abstractmethod
+    async def entries(self, log: str, start: int, limit: int) -> list[tuple[int, str]]:
+        """Entries from `start` on. There may be gaps, where state was lost."""
+
+    @abstractmethod
+    async def count(self, key: str, seconds: float) -> tuple[int, float]:
+        """Adds one to a counter that resets `seconds` after its first use. Returns it, and the time to its reset."""
+
+    @abstractmethod
+    async def get(self, key: str) -> str | None: ...
+
+    @abstractmethod
+    async def put(self, key: str, value: str, seconds: float) -> None: ...
+
+    @abstractmethod
+    async def add(self, key: str, value: str, seconds: float) -> bool:
+        """Puts the value unless the key has one. Returns whether it did."""
+
+    @abstractmethod
+    async def delete(self, key: str) -> None: ...
+
+    @abstractmethod
+    def publish(self, topic: str, *message: Part) -> None:
+        """Calls every node's listeners with the message's parts. Delivery is not guaranteed."""
+
+    @abstractmethod
+    def subscribe(self, topic: str, listener: Listener) -> AbstractAsyncContextManager[None]:
+        """The listener must neither block nor raise."""
+
+    @abstractmethod
+    async def close(self) -> None: ...

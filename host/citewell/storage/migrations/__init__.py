@@ -1,0 +1,73 @@
+"""Brings a database up to this version's schema."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from citewell.base.errors import CannotStart
+from citewell.storage.database import Database
+
+FOLDER = Path(__file__).parent
+LOCKS = {
+    "sqlite": ("BEGIN IMMEDIATE", None),
+    "postgresql": ("SELECT pg_advisory_xact_lock(8420)", None),
+    "mysql": ("SELECT GET_LOCK('citewell-migration', 600)", "SELECT RELEASE_LOCK('citewell-migration')"),
+}
+
+
+def known_revisions() -> list[str]:
+    return sorted(path.name.partition("_")[0] for path in (FOLDER / "versions").glob("[0-9]*.py"))
+
+
+async def migrate(database: Database) -> None:
+    async with database.transaction() as connection:
+        await connection.run_sync(_migrate)
+
+
+def _migrate(connection: sa.Connection) -> None:
+    known = known_revisions()
+    with _one_migrator(connection):
+        current = _revision(connection)
+        if current == known[-1]:
+            return
+        if current and current not in known:
+            raise CannotStart(f"A newer Citewell wrote this database (schema {current}); upgrade Citewell to open it")
+        if current and connection.dialect.name == "sqlite":
+            _back_up(str(connection.engine.url.database), current)
+        _upgrade(connection)
+
+
+@contextmanager
+def _one_migrator(connection: sa.Connection) -> Iterator[None]:
+    take, release = LOCKS[connection.dialect.name]
+    connection.exec_driver_sql(take)
+    try:
+        yield
+    finally:
+        if release:
+            # MySQL's lock is not part of the transaction, and the next holder must see the new revision.
+            connection.exec_driver_sql("COMMIT")
+            connection.exec_driver_sql(release)
+
+
+def _revision(connection: sa.Connection) -> str | None:
+    if not sa.inspect(connection).has_table("alembic_version"):
+        return None
+    return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+
+
+def _back_up(path: str, revision: str) -> None:
+    with closing(sqlite3.connect(path)) as source, closing(sqlite3.connect(f"{path}.schema-{revision}")) as copy:
+        source.backup(copy)
+
+
+def _upgrade(connection: sa.Connection) -> None:
+    # Imported here, since most starts have nothing to migrate.
+    from alembic import command, config
+
+    settings = config.Config(attributes={"connection": connection})
+    settings.set_main_option("script_location", str(FOLDER).replace("%", "%%"))
+    command.upgrade(settings, "head")
