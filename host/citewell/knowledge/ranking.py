@@ -17,6 +17,8 @@ class Ranking(Struct, frozen=True):
     """Best first, scored from 0 to 1."""
     degraded: bool
     """Whether it rests on keywords alone."""
+    parts: dict[int, tuple[float, float]] = {}
+    """For each match's chunk, what keywords and what meaning gave to its score. The two add up to it."""
 
 
 async def rank(index: Index, embedder: Embedder | None, query: str, audience: Collection[str], limit: int) -> Ranking:
@@ -24,13 +26,13 @@ async def rank(index: Index, embedder: Embedder | None, query: str, audience: Co
     words, meanings = await asyncio.gather(
         index.match_words(query, audience, depth), _match_meaning(index, embedder, query, audience, depth)
     )
-    scores: dict[int, float] = {}
-    for weight, matches in ((WORD_WEIGHT, words), (1 - WORD_WEIGHT, meanings or [])):
-        for match in matches:
-            if match.score > 0:
-                scores[match.chunk_id] = scores.get(match.chunk_id, 0) + weight * match.score / matches[0].score
-    best = sorted(scores.items(), key=lambda item: (-item[1], item[0]))[:limit]
-    return Ranking([Match(*item) for item in best], degraded=meanings is None)
+    keyword, meaning = (
+        {match.chunk_id: weight * match.score / matches[0].score for match in matches if match.score > 0}
+        for weight, matches in ((WORD_WEIGHT, words), (1 - WORD_WEIGHT, meanings or []))
+    )
+    parts = {chunk: (keyword.get(chunk, 0.0), meaning.get(chunk, 0.0)) for chunk in keyword | meaning}
+    best = sorted(parts, key=lambda chunk: (-sum(parts[chunk]), chunk))[:limit]
+    return Ranking([Match(chunk, sum(parts[chunk])) for chunk in best], meanings is None, {c: parts[c] for c in best})
 
 
 async def _match_meaning(
