@@ -14,6 +14,7 @@ from citewell.sdk.errors import (
 from citewell.sdk.hooks import hookimpl
 from citewell.sdk.host import Credential, Host
 from citewell.sdk.llm import (
+    Advice,
     BlockEnd,
     BlockKind,
     BlockStart,
@@ -41,6 +42,7 @@ from citewell.sdk.tokens import estimate_messages, estimate_tokens, estimate_too
 from citewell.sdk.tools import KnowledgeStats, Passage, Tool, ToolContext, ToolResult, tool
 
 __all__ = [
+    "Advice",
     "BlockEnd",
     "BlockKind",
     "BlockStart",

@@ -142,6 +142,16 @@ class RetryPolicy(Section):
     max_delay_ms: Annotated[int, Meta(ge=0), about("The longest pause", "最长等待时间")] = 10_000
 
 
+class Advice(Struct, frozen=True):
+    """What an admin should change when an ability fails. A route words it for the servers that it knows."""
+
+    streaming: str = "Switch off response buffering in any proxy in front of the server."
+    reasoning: str = "Check the server's reasoning parser."
+    tools: str = "Switch on the server's tool calling, with the parser that fits the model."
+    efforts: str = "Declare only the efforts that the server accepts."
+    images: str = "Serve a model that takes images, or set multimodal to false."
+
+
 class Route(ABC):
     """An endpoint, bound to one snapshot of its settings. With no models, it is listed as dormant."""
 
@@ -149,6 +159,7 @@ class Route(ABC):
     models: Sequence[Model] = ()
     retry_policy: RetryPolicy = RetryPolicy()
     max_request_image_bytes: int | None = None
+    advice: Advice = Advice()
     endpoint: object = None
     """Anything comparable that changes with the address or the credential; a change closes the breaker."""
 
