@@ -100,6 +100,8 @@ class Usage(Struct, frozen=True):
 class Finish(Struct, frozen=True):
     reason: Literal["stop", "tool-calls", "max-tokens", "error"]
     error: ModelError | None = None
+    inline_reasoning: bool = False
+    """The server left the reasoning in the answer, and the route had to take it out."""
 
 
 Event = BlockStart | TextDelta | ReasoningDelta | ToolCallDelta | BlockEnd | Usage | Finish
@@ -145,7 +147,7 @@ class RetryPolicy(Section):
 class Advice(Struct, frozen=True):
     """What an admin should change when an ability fails. A route words it for the servers that it knows."""
 
-    streaming: str = "Switch off response buffering in any proxy in front of the server."
+    streaming: str = "Check that the server, and any proxy in front of it, passes server-sent events on."
     reasoning: str = "Check the server's reasoning parser."
     tools: str = "Switch on the server's tool calling, with the parser that fits the model."
     efforts: str = "Declare only the efforts that the server accepts."

@@ -39,7 +39,7 @@ class MarkupFilter:
         self.saw_call = False
         self._listener = listener
         self._thought = thought
-        self._thoughts_ended = False
+        self.thoughts_ended = False
         self._call: str | None = None
         self.holding = ""
         self._code = _CodeTracker()
@@ -83,7 +83,7 @@ class MarkupFilter:
             self._call, self.saw_call = marker, True
         elif marker == THINK and self.think_tags:
             self._thought = True
-        elif marker == END_THINK and self.think_tags and not self._thoughts_ended:
+        elif marker == END_THINK and self.think_tags and not self.thoughts_ended:
             self._end_thoughts()
         else:
             return marker == STRAY and self.saw_call
@@ -91,7 +91,7 @@ class MarkupFilter:
 
     def _end_thoughts(self) -> None:
         self._listener.end_thoughts(unopened=not self._thought)
-        self._thought, self._thoughts_ended = False, True
+        self._thought, self.thoughts_ended = False, True
         self._call, self.saw_call, self._code = None, False, _CodeTracker()
 
 

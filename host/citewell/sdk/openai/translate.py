@@ -1,6 +1,7 @@
 """The bytes of a streamed chat completion, turned into events. It does no I/O."""
 
 from collections.abc import Collection
+from typing import Literal
 
 from citewell.sdk.errors import ModelError
 from citewell.sdk.llm import Advice, Finish, Request, Usage
@@ -93,14 +94,15 @@ class Translator:
         self._reasoning.flush()
         self._content.flush()
         self._blocks.end()
+        reason: Literal["stop", "tool-calls", "max-tokens", "error"]
         if error := error or self._fault():
-            finish = Finish("error", error)
+            reason = "error"
         elif self._ending == "length":
-            finish = Finish("max-tokens")
+            reason = "max-tokens"
         else:
             # Ollama and others finish a call with `stop`.
-            finish = Finish("tool-calls" if self._blocks.calls else "stop")
-        self.events += (self._usage(), finish)
+            reason = "tool-calls" if self._blocks.calls else "stop"
+        self.events += (self._usage(), Finish(reason, error, self._content.thoughts_ended))
         self.finished = True
 
     def _fault(self) -> ModelError | None:

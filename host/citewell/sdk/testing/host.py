@@ -1,13 +1,16 @@
-"""A host for calling a plugin's hooks without a server."""
+"""What hooks and tools are handed, without a server."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections import Counter
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 from citewell.sdk.host import Credential
+from citewell.sdk.tools import KnowledgeStats, Passage
 
 if TYPE_CHECKING:
     import httpx
@@ -44,3 +47,25 @@ class PluginHost:
 
     async def __aexit__(self, *_: object) -> None:
         await self._cleanup.aclose()
+
+
+@dataclass
+class ScriptedContext:
+    """A `ToolContext` whose every search finds `passages`. It notes what the tool did."""
+
+    passages: Sequence[Passage] = ()
+    username: str = "tester"
+    searches: list[tuple[str, int]] = field(default_factory=list)
+    feedback: list[tuple[str, str | None]] = field(default_factory=list)
+
+    async def search(self, query: str, limit: int) -> Sequence[Passage]:
+        self.searches.append((query, limit))
+        return self.passages[:limit]
+
+    async def stats(self) -> KnowledgeStats:
+        names = {passage.document_id: passage.file_name for passage in self.passages}
+        formats = Counter(PurePath(name).suffix[1:].lower() for name in names.values())
+        return KnowledgeStats(len(names), len(self.passages), dict(formats))
+
+    async def leave_feedback(self, rating: Literal["up", "down"], reason: str | None) -> None:
+        self.feedback.append((rating, reason))
