@@ -6,10 +6,20 @@ from collections.abc import Collection
 from msgspec import Struct
 
 from citewell.sdk import Embedder, EmbedderUnavailable, Index, Match
+from citewell.sdk.terms import is_english
 
 CANDIDATES = 100
 EMBEDDING_SECONDS = 10
-WORD_WEIGHT = 0.55
+# Small models read English better than anything else, so keywords count for more in other languages.
+ENGLISH_KEYWORD_WEIGHT, OTHER_KEYWORD_WEIGHT = 0.5, 0.6
+# A passage in the other language cannot hold the query's words. Its meaning earns it this much of their weight.
+TRANSLATION_CREDIT = 0.9
+# The best such passage is sure of a place, if it is nearly as close as the closest of all.
+RESERVED_PLACE, NEARLY = 4, 0.7
+# Among this many candidates, the last shows how close an unrelated passage comes by chance.
+CROWD = 50
+
+Parts = dict[int, tuple[float, float]]
 
 
 class Ranking(Struct, frozen=True):
@@ -17,32 +27,91 @@ class Ranking(Struct, frozen=True):
     """Best first, scored from 0 to 1."""
     degraded: bool
     """Whether it rests on keywords alone."""
-    parts: dict[int, tuple[float, float]] = {}
+    parts: Parts = {}
     """For each match's chunk, what keywords and what meaning gave to its score. The two add up to it."""
+
+
+class Meaning(Struct, frozen=True):
+    strengths: dict[int, float] = {}
+    """From 0 to 1, for each chunk that is closer to the query than chance."""
+    translated: frozenset[int] = frozenset()
+    """The chunks that are not in the query's language."""
+    reserved: int | None = None
+    convincing: bool = False
+    """Whether some chunk is close enough to be worth showing without a word in common."""
 
 
 async def rank(index: Index, embedder: Embedder | None, query: str, audience: Collection[str], limit: int) -> Ranking:
     depth = max(CANDIDATES, limit)
-    words, meanings = await asyncio.gather(
+    words, meaning = await asyncio.gather(
         index.match_words(query, audience, depth), _match_meaning(index, embedder, query, audience, depth)
     )
-    keyword, meaning = (
-        {match.chunk_id: weight * match.score / matches[0].score for match in matches if match.score > 0}
-        for weight, matches in ((WORD_WEIGHT, words), (1 - WORD_WEIGHT, meanings or []))
-    )
-    parts = {chunk: (keyword.get(chunk, 0.0), meaning.get(chunk, 0.0)) for chunk in keyword | meaning}
-    best = sorted(parts, key=lambda chunk: (-sum(parts[chunk]), chunk))[:limit]
-    return Ranking([Match(chunk, sum(parts[chunk])) for chunk in best], meanings is None, {c: parts[c] for c in best})
+    degraded = meaning is None
+    meaning = meaning or Meaning()
+    if not meaning.convincing and not await _shares_a_word(index, query, audience, words):
+        return Ranking([], degraded)
+    weight = ENGLISH_KEYWORD_WEIGHT if is_english(query) else OTHER_KEYWORD_WEIGHT
+    parts = _fuse(words, meaning, weight if meaning.strengths else 1)
+    best = sorted(parts, key=lambda chunk: (-sum(parts[chunk]), chunk))
+    if (reserved := meaning.reserved) is not None and reserved in best[RESERVED_PLACE:]:
+        keyword = parts[reserved][0]
+        above, below = (sum(parts[chunk]) for chunk in best[RESERVED_PLACE - 2 : RESERVED_PLACE])
+        parts[reserved] = keyword, (above + below) / 2 - keyword
+        best.remove(reserved)
+        best.insert(RESERVED_PLACE - 1, reserved)
+    parts = {chunk: parts[chunk] for chunk in best[:limit]}
+    return Ranking([Match(chunk, sum(shares)) for chunk, shares in parts.items()], degraded, parts)
+
+
+def _fuse(words: list[Match], meaning: Meaning, keyword_weight: float) -> Parts:
+    keywords = {match.chunk_id: keyword_weight * match.score / words[0].score for match in words if match.score > 0}
+    parts = {}
+    for chunk in keywords | meaning.strengths:
+        keyword, weight = keywords.get(chunk, 0.0), 1 - keyword_weight
+        if chunk in meaning.translated:
+            weight += TRANSLATION_CREDIT * (keyword_weight - keyword)
+        parts[chunk] = keyword, weight * meaning.strengths.get(chunk, 0.0)
+    return parts
+
+
+async def _shares_a_word(index: Index, query: str, audience: Collection[str], words: list[Match]) -> bool:
+    """Nearly any two Chinese texts have some character in common, which alone says nothing."""
+    return bool(words and (query.isascii() or await index.match_words(query, audience, 1, whole_words=True)))
 
 
 async def _match_meaning(
     index: Index, embedder: Embedder | None, query: str, audience: Collection[str], depth: int
-) -> list[Match] | None:
+) -> Meaning | None:
     if embedder is None:
         return None
+    if not any(map(str.isalnum, query)):
+        return Meaning()
     try:
         async with asyncio.timeout(EMBEDDING_SECONDS):
             vector = await embedder.embed_query(query)
     except (EmbedderUnavailable, TimeoutError):
         return None
-    return await index.match_vector(vector, audience, depth)
+    # Asked apart, so that a crowd of near misses in one language cannot push out the other.
+    english = is_english(query)
+    same, other = await asyncio.gather(
+        *(index.match_vector(vector, audience, depth, language) for language in (english, not english))
+    )
+    other = [Match(match.chunk_id, match.score / embedder.across_languages) for match in other]
+    return _weigh(same, other, embedder, depth)
+
+
+def _weigh(same: list[Match], other: list[Match], embedder: Embedder, depth: int) -> Meaning:
+    nearest = sorted([*same, *other], key=lambda match: -match.score)[:depth]
+    if not nearest or (best := nearest[0].score) <= embedder.unrelated_below:
+        return Meaning()
+    chance = nearest[-1].score if len(nearest) >= CROWD and nearest[-1].score < best else 0
+    chance = max(chance, embedder.unrelated_below)
+    span = max(best, embedder.related_above) - chance
+    strengths = {match.chunk_id: (match.score - chance) / span for match in nearest if match.score > chance}
+    reserved = None
+    if other and other[0].score > max(NEARLY * best, embedder.unrelated_below):
+        reserved = other[0].chunk_id
+        strengths.setdefault(reserved, 0.0)
+    margin = max(embedder.related_above - embedder.unrelated_below, 0) / 3
+    convincing = best >= min(chance + margin, embedder.related_above)
+    return Meaning(strengths, frozenset(match.chunk_id for match in other), reserved, convincing)

@@ -45,8 +45,10 @@ class Index(ABC):
         """Replaces and removes whole documents. Queries see the change once this returns."""
 
     @abstractmethod
-    async def match_words(self, query: str, audience: Collection[str], limit: int) -> list[Match]:
-        """The best chunks by BM25, best first. The query is text, never syntax."""
+    async def match_words(
+        self, query: str, audience: Collection[str], limit: int, whole_words: bool = False
+    ) -> list[Match]:
+        """The best chunks by BM25, best first. The query is text, never syntax: see `terms.query_terms`."""
 
     @abstractmethod
     async def match_vector(
@@ -83,6 +85,8 @@ class Embedder(ABC):
     """Names the vector space, without loading anything. Vectors of different spaces are never compared."""
     unrelated_below: float = 0.0
     """The dot product under which a passage has nothing to do with a query."""
+    related_above: float = 0.0
+    """The dot product from which a passage is surely about a query. Leave both at 0 if they are not known."""
     across_languages: float = 1.0
     """The share of a dot product that is left when only one of the two texts is English."""
 

@@ -30,6 +30,7 @@ _STOP_WORDS = """
     a about am an and any are as at be been being but by can could did do does for from had has have he her his how i
     if in into is it its me my of on or our please she should so some such than that the their them then there these
     they this those to us was we were what when where which who whom whose why will with would you your
+    的 了 吗 呢 吧 啊 是 在 和 与 有 我 你 请 这 那 个 些 什 么 怎 哪 如何 多少 请问 没有 可以
 """
 _IGNORED = frozenset(_STOP_WORDS.split())
 
@@ -39,10 +40,13 @@ def text_terms(text: str) -> list[str]:
     return [term for run, word in _tokens(text) for term in (_grams(run) if run else _word_terms(word))]
 
 
-def query_terms(query: str) -> list[str]:
-    """What to look for: a bounded number of distinct terms, less English stop words unless there is nothing else."""
+def query_terms(query: str, whole_words: bool = False) -> list[str]:
+    """What to look for: a bounded number of distinct terms, less stop words unless there is nothing else.
+
+    `whole_words` leaves out the single characters of longer Chinese words.
+    """
     query = query[:MAX_QUERY_CHARACTERS]
-    terms = dict.fromkeys(_telling_terms(query)) or dict.fromkeys(text_terms(query))
+    terms = dict.fromkeys(_telling_terms(query, whole_words)) or dict.fromkeys(text_terms(query))
     if len(terms) <= MAX_QUERY_TERMS:
         return list(terms)
     # Longer terms are rarer, which makes them both more telling and cheaper to look up.
@@ -50,17 +54,20 @@ def query_terms(query: str) -> list[str]:
 
 
 def is_english(text: str) -> bool:
-    """Whether the text is mostly in the Latin alphabet. One Chinese character says about as much as four letters."""
+    """Whether a reader who knows only the Latin alphabet would miss next to nothing of the text."""
     if text.isascii():
         return True
     text = unicodedata.normalize("NFKC", text)
-    return sum(map(len, _ASCII_LETTERS.findall(text))) >= 4 * sum(map(len, _OTHER_LETTERS.findall(text)))
+    return sum(map(len, _ASCII_LETTERS.findall(text))) >= 12 * sum(map(len, _OTHER_LETTERS.findall(text)))
 
 
-def _telling_terms(query: str) -> Iterator[str]:
+def _telling_terms(query: str, whole_words: bool) -> Iterator[str]:
     for run, word in _tokens(query):
         if run:
-            yield from _grams(run)
+            grams = [gram for gram in _grams(run) if not _IGNORED.issuperset(gram) and gram not in _IGNORED]
+            # A character is a word if it stands alone, or only among stop words.
+            alone = sum(len(gram) == 1 for gram in grams) == 1
+            yield from (gram for gram in grams if len(gram) > 1 or alone or not whole_words)
         elif word.lower() not in _IGNORED or (len(word) > 1 and word.isupper()):  # IT, US and WHO are names.
             yield from _word_terms(word)
 

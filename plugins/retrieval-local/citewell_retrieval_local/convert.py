@@ -5,18 +5,22 @@ import json
 import shutil
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import onnx
 from filelock import FileLock
 from numpy.typing import NDArray
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper
 from safetensors import safe_open
+
+from citewell_retrieval_local.vocabulary import write_vocabulary
 
 NEEDED = ("config.json", "tokenizer.json", "model.safetensors")
 OPTIONAL = ("sentence_bert_config.json", "1_Pooling/config.json")
 LONGEST_WINDOW = 512
+ROWS_PER_PASS = 8_192
+PAGE_BYTES = 4_096
 WORDS = "embeddings.word_embeddings.weight"
 
 
@@ -28,11 +32,12 @@ def quantise(rows: NDArray[np.float32], largest: int) -> tuple[NDArray[np.int8],
 class Bert:
     """The graph from one window's token ids to its hidden states. With one window a run, nothing needs a mask."""
 
-    def __init__(self, weights: Any, config: dict[str, Any]) -> None:
-        self.weights = weights
-        self.config = config
-        names = weights.keys()
-        self.prefix = next(name for name in names if name.endswith(WORDS)).removesuffix(WORDS)
+    def __init__(self, source: Path, config: dict[str, Any], data: BinaryIO) -> None:
+        self.source, self.config, self.data = source, config, data
+        with safe_open(source, "numpy") as weights:
+            names = weights.keys()
+            self.prefix = next(name for name in names if name.endswith(WORDS)).removesuffix(WORDS)
+            self.word_count: int = weights.get_slice(self.prefix + WORDS).get_shape()[0]
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[TensorProto] = []
 
@@ -47,10 +52,11 @@ class Bert:
         return helper.make_model(graph, opset_imports=operators, ir_version=8)
 
     def embeddings(self) -> str:
-        table = self.weights.get_slice(self.prefix + WORDS)
-        count = table.get_shape()[0]
-        pieces = [quantise(table[at : min(at + 8192, count)].astype(np.float32), 127) for at in range(0, count, 8192)]
-        codes, scales = map(np.concatenate, zip(*pieces, strict=True))
+        codes = np.empty((self.word_count, self.config["hidden_size"]), np.int8)
+        scales = np.empty(self.word_count, np.float32)
+        for start in range(0, self.word_count, ROWS_PER_PASS):
+            rows = slice(start, min(start + ROWS_PER_PASS, self.word_count))
+            codes[rows], scales[rows] = quantise(self.weight(WORDS, rows), 127)
         words = self.node("Cast", self.node("Gather", codes, "ids"), to=TensorProto.FLOAT)
         words = self.node("Mul", words, self.node("Gather", scales[:, None], "ids"))
         # RoBERTa counts positions from just past its padding id.
@@ -77,10 +83,12 @@ class Bert:
     def add_and_norm(self, left: str, right: str, name: str) -> str:
         gain, bias = self.weight(f"{name}.LayerNorm.weight"), self.weight(f"{name}.LayerNorm.bias")
         epsilon = self.config["layer_norm_eps"]
-        return self.node("SkipLayerNormalization", left, right, gain, bias, domain="com.microsoft", epsilon=epsilon)
+        return self.node("LayerNormalization", self.node("Add", left, right), gain, bias, epsilon=epsilon)
 
-    def weight(self, name: str) -> NDArray[np.float32]:
-        return np.asarray(self.weights.get_tensor(self.prefix + name), np.float32)
+    def weight(self, name: str, rows: slice = slice(None)) -> NDArray[np.float32]:
+        # Opened anew each time, because every page read stays in memory while the file is mapped.
+        with safe_open(self.source, "numpy") as weights:
+            return np.asarray(weights.get_slice(self.prefix + name)[rows], np.float32)
 
     def node(self, operator: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
         names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
@@ -89,8 +97,16 @@ class Bert:
         return output
 
     def constant(self, values: NDArray[Any]) -> str:
-        self.constants.append(numpy_helper.from_array(values, f"constant{len(self.constants)}"))
-        return self.constants[-1].name
+        """Kept beside the graph. onnxruntime maps that file, so the rows of words that never occur are never read."""
+        self.data.write(bytes(-self.data.tell() % PAGE_BYTES))
+        place = {"location": Path(self.data.name).name, "offset": self.data.tell(), "length": values.nbytes}
+        self.data.write(np.ascontiguousarray(values).data)
+        tensor = TensorProto(name=f"constant{len(self.constants)}", dims=values.shape)
+        tensor.data_type, tensor.data_location = helper.np_dtype_to_tensor_dtype(values.dtype), TensorProto.EXTERNAL
+        for key, value in place.items():
+            tensor.external_data.add(key=key, value=str(value))
+        self.constants.append(tensor)
+        return tensor.name
 
 
 def fetch(source: str) -> Path:
@@ -111,11 +127,9 @@ def convert(source: Path, target: Path) -> None:
         json.loads(path.read_bytes()) if path.exists() else {} for path in map(source.joinpath, OPTIONAL)
     )
     window = min(sentences.get("max_seq_length", LONGEST_WINDOW), config["max_position_embeddings"], LONGEST_WINDOW)
-    with safe_open(source / "model.safetensors", "numpy") as weights:
-        model = Bert(weights, config).model()
-    # onnxruntime maps external data, so the rows of words that never occur are never read.
-    onnx.save(model, target / "model.onnx", save_as_external_data=True, location="weights")
-    shutil.copyfile(source / "tokenizer.json", target / "tokenizer.json")
+    with (target / "weights").open("wb") as data:
+        (target / "model.onnx").write_bytes(Bert(source / "model.safetensors", config, data).model().SerializeToString())
+    write_vocabulary(source / "tokenizer.json", target)
     usage = {"window": window, "first_token": pooling.get("pooling_mode_cls_token", False)}
     (target / "usage.json").write_text(json.dumps(usage))
 

@@ -1,7 +1,7 @@
 """Embeddings on this machine's processor.
 
 Small multilingual models are weak at English, so English text is also read by an English model. Its vector is the two
-side by side, and other text leaves the second half at zero. A dot product is then the mean of both models' opinions
+side by side, and other text leaves the second half at zero. A dot product is then a blend of both models' opinions
 between English texts, and the multilingual model's alone otherwise.
 """
 
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
+ENGLISH_SHARE = 0.7
+UNRELATED_BELOW, RELATED_ABOVE = 0.2, 0.5
 MAX_QUERY_CHARACTERS = 500
 
 
@@ -35,7 +37,11 @@ class LocalEmbedder(Embedder):
             sources.append(english or ENGLISH)
         self.models = [Model(source) for source in sources]
         self.model = "|".join([*sources, query_prefix, passage_prefix, str(FORMAT_VERSION)])
-        self.across_languages = math.sqrt(1 / len(sources))
+        if len(sources) > 1:
+            self.across_languages = math.sqrt(1 - ENGLISH_SHARE)
+        # Every model has a scale of its own. That of the default is known, also when it comes from a folder.
+        if MULTILINGUAL.partition("/")[2] in sources[0]:
+            self.unrelated_below, self.related_above = UNRELATED_BELOW, RELATED_ABOVE
         self.query_prefix, self.passage_prefix = query_prefix, passage_prefix
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         # Passages leave a core for chat, and queries never queue behind them.
@@ -69,14 +75,14 @@ async def embed(texts: Sequence[str], prefix: str, encoders: list["Encoder"], th
     first, second = encoders[0], encoders[1:]
     vectors = np.zeros((len(texts), sum(encoder.width for encoder in encoders)), np.float32)
 
-    def fill(part: Vectors, encoder: "Encoder", text: str) -> None:
-        part[:] = encoder.encode(text)
+    def fill(part: Vectors, encoder: "Encoder", text: str, share: float) -> None:
+        part[:] = encoder.encode(text) * math.sqrt(share)
 
     jobs = []
     for vector, text in zip(vectors, texts, strict=True):
-        jobs.append((vector[: first.width], first, prefix + text))
+        jobs.append((vector[: first.width], first, prefix + text, 1 - ENGLISH_SHARE))
         if second and is_english(text):
-            jobs.append((vector[first.width :], second[0], text))
+            jobs.append((vector[first.width :], second[0], text, ENGLISH_SHARE))
     loop = asyncio.get_running_loop()
     await asyncio.gather(*(loop.run_in_executor(threads, fill, *job) for job in jobs))
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)

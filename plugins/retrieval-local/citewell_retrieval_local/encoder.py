@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime  # type: ignore[import-untyped]
-from tokenizers import Tokenizer
 
 from citewell.sdk import Vectors
+from citewell_retrieval_local.vocabulary import read_vocabulary
 
 
 class Encoder:
@@ -18,18 +18,18 @@ class Encoder:
         usage = json.loads((folder / "usage.json").read_bytes())
         self.window: int = usage["window"] - 2
         self.first_token: bool = usage["first_token"]
-        self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self.tokenizer.no_padding()
-        self.tokenizer.no_truncation()
+        self.tokenize = read_vocabulary(folder)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.enable_mem_pattern = False
+        # The graph is already fused, and the one fusion left, SkipLayerNormalization, is slower than its parts.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         self.session = onnxruntime.InferenceSession(folder / "model.onnx", options, ["CPUExecutionProvider"])
         self.width: int = self.session.get_outputs()[0].shape[-1]
 
     def encode(self, text: str) -> Vectors:
         """A unit vector for the whole text: the mean over windows of equal length."""
-        start, *tokens, end = self.tokenizer.encode(text.encode(errors="ignore").decode()).ids
+        start, *tokens, end = self.tokenize(text.encode(errors="ignore").decode())
         windows = np.array_split(np.array(tokens, np.int64), math.ceil(len(tokens) / self.window) or 1)
         total: Vectors = np.sum([self._pool(np.r_[start, window, end]) for window in windows], axis=0)
         return total / np.linalg.norm(total)

@@ -6,7 +6,7 @@ from pathlib import Path
 from citewell.sdk import Index, SearchEngine
 from citewell.sdk.terms import ANALYSIS_VERSION
 
-LAYOUT_VERSION = 1
+LAYOUT_VERSION = 2
 
 
 class LocalEngine(SearchEngine):

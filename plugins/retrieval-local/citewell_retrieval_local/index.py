@@ -1,14 +1,17 @@
 """The embedded index.
 
 Everything on disk is one tantivy index, so one atomic commit covers words, vectors and stamps. Each chunk is an entry,
-and a document's first entry also stores a `Record`, from which the vectors are loaded into memory.
+and a document's first entry also stores a `Record`, from which the vectors are loaded into memory. When only its
+vectors or its stamp change, that entry alone is written again.
 """
 
 import asyncio
+import hashlib
 import logging
 import shutil
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -34,6 +37,7 @@ SCHEMA = (
     .add_text_field("audience", tokenizer_name="raw", index_option="basic")
     .add_text_field("terms", tokenizer_name="whitespace", index_option="freq")
     .add_integer_field("chunk", fast=True)
+    .add_text_field("first_of", tokenizer_name="raw", index_option="basic")
     .add_boolean_field("first", indexed=True)
     .add_bytes_field("record", stored=True)
     .build()
@@ -44,13 +48,18 @@ class Record(msgspec.Struct, array_like=True):
     id: str
     stamp: int
     audience: frozenset[str]
+    digest: bytes
+    """Of all that the document's entries are made from."""
     width: int = 0
     rows: tuple[bytes, ...] = (b"", b"")
     """Packed vectors: first those of chunks that are not English, then those that are."""
 
     @classmethod
     def of(cls, document: IndexedDocument) -> "Record":
-        record = cls(document.id, document.stamp, frozenset(document.audience))
+        digest = hashlib.sha256(msgspec.msgpack.encode([sorted(document.audience), list(document.chunk_ids)]))
+        for text in document.texts:
+            digest.update(text.encode(errors="replace") + b"\xff")
+        record = cls(document.id, document.stamp, frozenset(document.audience), digest.digest())
         if document.vectors is not None and document.texts:
             rows = pack(document.chunk_ids, document.vectors)
             english = np.array([is_english(text) for text in document.texts])
@@ -66,6 +75,7 @@ def entries(document: IndexedDocument, record: Record) -> Iterator[tantivy.Docum
         entry.add_text("terms", " ".join(text_terms(text)))
         entry.add_integer("chunk", chunk_id)
         if position == 0:
+            entry.add_text("first_of", document.id)
             entry.add_boolean("first", True)
             entry.add_bytes("record", msgspec.msgpack.encode(record))
         yield entry
@@ -81,6 +91,7 @@ def guarded(work: Callable[[], T]) -> T:
 class LocalIndex(Index):
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.closed = False
         # Threads of its own, so that a search never queues behind other work.
         self.reading = ThreadPoolExecutor(4, "index-read")
         self.writing = ThreadPoolExecutor(1, "index-write")
@@ -92,13 +103,15 @@ class LocalIndex(Index):
             guarded(self._load)
 
     async def stamps(self) -> dict[str, int]:
-        return await self._run(self.writing, self.known.copy)
+        return await self._run(self.writing, lambda: {name: stamp for name, (stamp, _) in self.known.items()})
 
     async def write(self, documents: Sequence[IndexedDocument], removed: Collection[str]) -> None:
         await self._run(self.writing, lambda: self._write(documents, removed))
 
-    async def match_words(self, query: str, audience: Collection[str], limit: int) -> list[Match]:
-        return await self._run(self.reading, lambda: self._match_words(query, audience, limit))
+    async def match_words(
+        self, query: str, audience: Collection[str], limit: int, whole_words: bool = False
+    ) -> list[Match]:
+        return await self._run(self.reading, lambda: self._match(query_terms(query, whole_words), audience, limit))
 
     async def match_vector(
         self, vector: Vectors, audience: Collection[str], limit: int, english: bool | None = None
@@ -122,9 +135,12 @@ class LocalIndex(Index):
         await self._run(self.writing, drop_others)
 
     async def close(self) -> None:
+        self.closed = True
         await asyncio.to_thread(self._close)
 
     async def _run(self, threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:
+        if self.closed:
+            raise SearchUnavailable("The search index is closed.")
         return await asyncio.get_running_loop().run_in_executor(threads, guarded, work)
 
     def _load(self) -> None:
@@ -132,7 +148,7 @@ class LocalIndex(Index):
         self.words = tantivy.Index(SCHEMA, str(self.folder))
         self.words.config_reader("manual")
         self.writer: tantivy.IndexWriter | None = None
-        self.known: dict[str, int] = {}
+        self.known: dict[str, tuple[int, bytes]] = {}
         self.vectors = [VectorSet() for _ in LANGUAGES]
         searcher = self.words.searcher()
         firsts = Query.term_query(SCHEMA, "first", True, "basic")
@@ -145,13 +161,14 @@ class LocalIndex(Index):
     def _write(self, documents: Sequence[IndexedDocument], removed: Collection[str]) -> None:
         gone = {*removed, *(document.id for document in documents)}
         records = [Record.of(document) for document in documents]
+        same = {record.id for record in records if record.digest in self.known.get(record.id, ())}
         # A writer that fails is dropped, and its uncommitted changes with it.
         writer, self.writer = self.writer or self.words.writer(WRITER_MEMORY, 1), None
         try:
             for document_id in gone & self.known.keys():
-                writer.delete_documents_by_term("document", document_id)
+                writer.delete_documents_by_term("first_of" if document_id in same else "document", document_id)
             for document, record in zip(documents, records, strict=True):
-                for entry in entries(document, record):
+                for entry in islice(entries(document, record), 1 if document.id in same else None):
                     writer.add_document(entry)
             writer.commit()
             self.writer = writer
@@ -170,10 +187,9 @@ class LocalIndex(Index):
             vectors.update(added, gone)
         for document_id in gone:
             self.known.pop(document_id, None)
-        self.known.update((record.id, record.stamp) for record in records)
+        self.known.update((record.id, (record.stamp, record.digest)) for record in records)
 
-    def _match_words(self, query: str, audience: Collection[str], limit: int) -> list[Match]:
-        terms = query_terms(query)
+    def _match(self, terms: list[str], audience: Collection[str], limit: int) -> list[Match]:
         if not terms or not audience:
             return []
         wanted = Query.boolean_query(

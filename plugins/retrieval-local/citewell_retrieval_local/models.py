@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 3
 RETRY_SECONDS = 300
 REMEDY = (
     "To supply models from a folder, copy each one's files to this machine and give the full paths as `model` and "
