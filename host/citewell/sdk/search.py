@@ -63,6 +63,10 @@ class Index(ABC):
     @abstractmethod
     async def close(self) -> None: ...
 
+    async def drop(self) -> None:
+        """Closes a scratch index and deletes it. By default, the next `promote` of another index deletes it."""
+        await self.close()
+
 
 class SearchEngine(ABC):
     name: str

@@ -128,7 +128,9 @@ def convert(source: Path, target: Path) -> None:
     )
     window = min(sentences.get("max_seq_length", LONGEST_WINDOW), config["max_position_embeddings"], LONGEST_WINDOW)
     with (target / "weights").open("wb") as data:
-        (target / "model.onnx").write_bytes(Bert(source / "model.safetensors", config, data).model().SerializeToString())
+        (target / "model.onnx").write_bytes(
+            Bert(source / "model.safetensors", config, data).model().SerializeToString()
+        )
     write_vocabulary(source / "tokenizer.json", target)
     usage = {"window": window, "first_token": pooling.get("pooling_mode_cls_token", False)}
     (target / "usage.json").write_text(json.dumps(usage))

@@ -134,6 +134,10 @@ class LocalIndex(Index):
 
         await self._run(self.writing, drop_others)
 
+    async def drop(self) -> None:
+        await self.close()
+        await asyncio.to_thread(shutil.rmtree, self.folder, ignore_errors=True)
+
     async def close(self) -> None:
         self.closed = True
         await asyncio.to_thread(self._close)

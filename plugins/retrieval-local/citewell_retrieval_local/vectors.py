@@ -30,7 +30,9 @@ def row_type(width: int) -> np.dtype[Any]:
 def pack(chunk_ids: Sequence[int], vectors: Vectors) -> Rows:
     rows = np.empty(len(chunk_ids), row_type(vectors.shape[1]))
     rows["chunk"] = chunk_ids
-    rows["codes"], rows["scale"] = quantise(vectors)
+    for start in range(0, len(rows), ROWS_PER_PASS):
+        part = slice(start, start + ROWS_PER_PASS)
+        rows["codes"][part], rows["scale"][part] = quantise(vectors[part])
     return rows
 
 
