@@ -6,6 +6,7 @@ import io
 import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from cachetools import LRUCache
@@ -23,6 +24,7 @@ MAX_SIDE = 65_500
 """The longest that a JPEG can hold."""
 CACHE_BYTES = 32 * 2**20
 FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF")
+HARMLESS_INFO = {"dpi", "gamma", "srgb", "jfif", "jfif_version", "jfif_unit", "jfif_density"}
 UNDECODED = ("image/heic", "image/heif")
 """A tool may return these. There is no decoder for them here, but the model's server may have one."""
 
@@ -36,12 +38,10 @@ _decoders = ThreadPoolExecutor(2, "images")
 
 def inspect_image(data: bytes) -> str:
     """The media type of a whole, readable image. It decodes the image, so call it on a thread."""
-    picture = _open(data)
-    # Phones write JPEGs that hold a second picture, which Pillow calls MPO.
-    media_type = f"image/{picture.format}".lower().replace("mpo", "jpeg")
-    with picture:
+    with _open(data) as picture:
         _decoders.submit(_decode, picture, (1, 1)).result()
-    return media_type
+        # Phones write JPEGs that hold a second picture, which Pillow calls MPO.
+        return f"image/{picture.format}".lower().replace("mpo", "jpeg")
 
 
 class RequestImages:
@@ -108,27 +108,27 @@ def _open(data: bytes) -> "Picture":
 
 
 def _decode(picture: "Picture", at_least: tuple[int, int]) -> None:
-    from PIL import ImageOps
-
     try:
         picture.draft(None, at_least)
         picture.load()
-        ImageOps.exif_transpose(picture, in_place=True)
     except Exception:  # Pillow's decoders raise nearly any type.
         raise BadRequest("The image is damaged or incomplete") from None
 
 
 def _project(data: bytes, max_pixels: int, max_bytes: int) -> Image:
     """Always a JPEG or a PNG, which every server reads, and without the EXIF data that says where it was taken."""
+    from PIL import ImageOps
     from PIL.Image import Resampling
 
     with _open(data) as picture:
         source, size = picture.format, _within(picture.size, max_pixels)
         fits = size == picture.size and len(data) <= max_bytes
         _decode(picture, size)
-        plain = picture.mode in ("RGB", "L") and not picture.info.keys() & {"exif", "xmp", "transparency"}
+        plain = picture.mode in ("RGB", "L") and picture.info.keys() <= HARMLESS_INFO
         if fits and plain and source in ("JPEG", "PNG"):
             return Image(f"image/{source.lower()}", data)
+        with suppress(Exception):  # Broken EXIF data does not make a photo unreadable.
+            ImageOps.exif_transpose(picture, in_place=True)
         opaque = _opaque(picture)
         # PNG keeps the small print of a screenshot sharp.
         encodings = [*([("PNG", 0)] if source in ("PNG", "GIF", "BMP") else []), ("JPEG", 88), ("JPEG", 65)]

@@ -1,5 +1,6 @@
 """Vectors from any `/embeddings` endpoint."""
 
+import re
 from collections.abc import Sequence
 
 from msgspec import Struct
@@ -11,6 +12,8 @@ from citewell_llm_openai.settings import EmbedderSettings
 QUERY_SECONDS = 5
 BATCH_SECONDS = 120
 SHORTEST_CUT = 64
+TOO_LONG = re.compile(r"too large to process|larger than the max context|must have less than \d+ tokens")
+"""How llama.cpp and Text Embeddings Inference word an overflow."""
 
 
 class _Row(Struct):
@@ -45,7 +48,7 @@ class OpenAIEmbedder(Embedder):
         try:
             reply = await self._endpoint.fetch("/embeddings", body | size, _Rows, seconds)
         except ModelError as error:
-            too_long = error.code == "CONTEXT_WINDOW_EXCEEDED"
+            too_long = error.code == "CONTEXT_WINDOW_EXCEEDED" or TOO_LONG.search(error.message)
             # Servers limit the texts in a request (DashScope takes ten), and refuse them all for one that is too long.
             if len(texts) > 1 and (too_long or error.code == "INVALID_REQUEST"):
                 half = len(texts) // 2

@@ -43,9 +43,10 @@ class MarkupFilter:
         self._call: str | None = None
         self.holding = ""
         self._code = _CodeTracker()
+        self._since_think: list[str] = []
 
     def feed(self, text: str) -> None:
-        if not (self.holding or self._call or "<" in text):
+        if not (self.holding or self._call or self._since_think or "<" in text):
             self._code.unread.append(text)
             return self._listener.write(text, self._thought)
 
@@ -66,8 +67,14 @@ class MarkupFilter:
         held, self.holding = self.holding, ""
         self._pass(held)
 
+    def unclosed_thought(self) -> str:
+        """A `<think>` that nothing has closed, with all that followed it."""
+        return "".join(self._since_think)
+
     def _pass(self, text: str) -> None:
         if text and not self._call:
+            if self._since_think:
+                self._since_think.append(text)
             self._code.unread.append(text)
             self._listener.write(text, self._thought)
 
@@ -83,6 +90,7 @@ class MarkupFilter:
             self._call, self.saw_call = marker, True
         elif marker == THINK and self.think_tags:
             self._thought = True
+            self._since_think.append(THINK)
         elif marker == END_THINK and self.think_tags and not self.thoughts_ended:
             self._end_thoughts()
         else:
@@ -92,6 +100,7 @@ class MarkupFilter:
     def _end_thoughts(self) -> None:
         self._listener.end_thoughts(unopened=not self._thought)
         self._thought, self.thoughts_ended = False, True
+        self._since_think = []
         self._call, self.saw_call, self._code = None, False, _CodeTracker()
 
 

@@ -93,6 +93,10 @@ class Translator:
     def _finish(self, error: ModelError | None = None) -> None:
         self._reasoning.flush()
         self._content.flush()
+        mention = self._content.unclosed_thought()
+        if mention and self._blocks.answered and self._ending == "stop" and not error:
+            # An answer that merely mentions the tag must not lose its second half.
+            self._blocks.write(mention, thought=False)
         self._blocks.end()
         reason: Literal["stop", "tool-calls", "max-tokens", "error"]
         if error := error or self._fault():
