@@ -8,15 +8,26 @@ from citewell.sdk import Part, Reader, hookimpl
 
 # Name, module, suffixes.
 FORMATS = [
-    ("text", "text", ".txt .text .log .rst"),
-    ("Markdown", "markdown", ".md .markdown .mdx"),
     ("PDF", "pdf", ".pdf"),
+    ("DOCX", "docx", ".docx .docm .dotx"),
+    ("PPTX", "pptx", ".pptx .pptm .ppsx"),
+    ("XLSX", "xlsx", ".xlsx .xlsm"),
+    ("XLS", "xls", ".xls"),
+    ("CSV", "csv", ".csv .tsv"),
+    ("HTML", "html", ".html .htm .xhtml"),
+    ("EPUB", "epub", ".epub"),
+    ("Markdown", "markdown", ".md .markdown .mdx"),
+    ("JSON", "json", ".json .jsonl .ndjson"),
+    ("text", "text", ".txt .text .log .rst"),
+    ("an image", "image", ".png .jpg .jpeg .webp .bmp .tif .tiff"),
 ]
 
 
-def read(module: str, content: bytes) -> Iterable[Part]:
+def read(claimed: str, content: bytes) -> Iterable[Part]:
     # Imported here, so that only the worker process pays for a format's library, and only on meeting the format.
-    parts: Iterable[Part] = import_module(f"{__name__}.{module}").read(content)
+    from citewell_readers.signatures import real_format
+
+    parts: Iterable[Part] = import_module(f"{__name__}.{real_format(content, claimed)}").read(content)
     return parts
 
 

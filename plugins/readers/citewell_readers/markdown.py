@@ -42,4 +42,4 @@ def _grid(tokens: Iterator[Token]) -> Grid:
             rows.append([])
         elif token.type == "inline":
             rows[-1].append(token.content)
-    return Grid(rows)
+    return Grid(rows, has_header=True)

@@ -1,27 +1,118 @@
-"""PDF, by page."""
+"""PDF, by page. Headings and tables are told from the layout; a page without usable text is left to OCR."""
 
-import io
-from collections.abc import Iterator
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import closing
 from functools import partial
 
-import pypdfium2 as pdfium
+import pypdfium2 as pdfium  # type: ignore[import-untyped]
 
-from citewell.sdk import Part, Picture, Prose, UnreadableDocument
+from citewell.sdk import Part, Picture, UnreadableDocument
+from citewell.sdk.layout import Line, Span, lines, paragraphs, unwrap
+from citewell_readers.outline import Block, Grid, Heading, Page, sections
+from citewell_readers.pdf_text import PageText
+from citewell_readers.tables import VALUE
+
+REFUSALS = {
+    pdfium.raw.FPDF_ERR_PASSWORD: "The PDF needs a password. Save a copy without one, and add that.",
+    pdfium.raw.FPDF_ERR_SECURITY: "The PDF is locked by a certificate or by DRM. Add a copy without the lock.",
+}
+MAX_STAMP_CHARACTERS = 200
+MAX_WATERMARK_CHARACTERS = 30
+# Text that was turned into outlines takes many shapes; a rule or a frame takes few.
+FEWEST_OUTLINES = 20
+RENDER_PIXELS = 2000
+HEADING_SCALE = 1.14
+HEADING = re.compile(r"(?=.*[^\W\d]{2}).{2,100}(?<![.,;。，；])")
+FEWEST_TABLE_ROWS = 3
 
 
 def read(content: bytes) -> Iterator[Part]:
     try:
         document = pdfium.PdfDocument(content)
     except pdfium.PdfiumError as error:
-        if error.err_code == pdfium.raw.FPDF_ERR_PASSWORD:
-            raise UnreadableDocument("The PDF needs a password. Save a copy without one, and add that.") from None
+        if error.err_code in REFUSALS:
+            raise UnreadableDocument(REFUSALS[error.err_code]) from None
         raise
-    for number, page in enumerate(document, 1):
-        text = page.get_textpage().get_text_range().replace("\r\n", "\n").replace("\ufffe", "")
-        yield Prose(text, number) if text.strip() else Picture(partial(_render, page), number)
+    with closing(document):
+        yield from sections(_pages(document))
+
+
+def _pages(document: pdfium.PdfDocument) -> Iterator[Block]:
+    sizes: Counter[float] = Counter()
+    for number in range(1, len(document) + 1):
+        yield Page(number)
+        with closing(document[number - 1]) as page:
+            text = PageText(page)
+            if text.is_garbled():
+                yield Picture(partial(_render, page), number)
+                continue
+            spans = text.spans()
+            if _is_scan(page, spans):
+                yield Picture(partial(_render, page), number, "\n".join(map(unwrap, paragraphs(lines(spans)))))
+            elif spans:
+                here: Counter[float] = Counter()
+                for span in spans:
+                    here[span.size] += len(span.text)
+                sizes += here
+                yield from _blocks(lines(spans), max(counts.most_common(1)[0][0] for counts in (sizes, here)))
+
+
+def _is_scan(page: pdfium.PdfPage, spans: Sequence[Span]) -> bool:
+    """A scan may carry a little real text: a stamp in the margin, or a watermark."""
+    if sum(len(span.text) for span in spans) > MAX_STAMP_CHARACTERS:
+        return False
+    _, bottom, _, top = page.get_bbox()
+    margin = (top - bottom) / 8
+    inside = sum(len(span.text) for span in spans if bottom + margin < -span.top < top - margin)
+    images = [each.get_bounds() for each in page.get_objects([pdfium.raw.FPDF_PAGEOBJ_IMAGE])]
+    if not spans:
+        return bool(images) or sum(1 for _ in page.get_objects()) >= FEWEST_OUTLINES
+    covered = sum((right - left) * (upper - lower) for left, lower, right, upper in images)
+    return inside <= MAX_WATERMARK_CHARACTERS and bool(covered > page.get_width() * page.get_height() / 2)
 
 
 def _render(page: pdfium.PdfPage) -> bytes:
-    image = io.BytesIO()
-    page.render(scale=2000 / max(page.get_size())).to_pil().save(image, "BMP")
-    return image.getvalue()
+    from citewell_readers.image import as_file
+
+    return as_file(page.render(scale=RENDER_PIXELS / max(page.get_size())).to_pil())
+
+
+def _blocks(page: Sequence[Line], body_size: float) -> Iterator[Block]:
+    done = at = 0
+    while at < len(page):
+        rows = list(_table(page, at))
+        if len(rows) < FEWEST_TABLE_ROWS:
+            at += 1
+            continue
+        yield from _prose(page[done:at], body_size)
+        yield Grid(rows, has_header=True)
+        done = at = at + len(rows)
+    yield from _prose(page[done:], body_size)
+
+
+def _prose(page: Sequence[Line], body_size: float) -> Iterator[Block]:
+    for paragraph in paragraphs(page):
+        text, size = unwrap(paragraph), min(span.size for line in paragraph for span in line)
+        is_heading = size > body_size * HEADING_SCALE and HEADING.fullmatch(text.replace("\n", " "))
+        yield Heading(-size, text) if is_heading else text
+
+
+def _table(page: Sequence[Line], start: int) -> Iterator[list[str]]:
+    """A line of names, then each line whose cells all lie under names of their own."""
+    header = page[start]
+    if len(header) < 2 or any(VALUE.fullmatch(span.text) for span in header):
+        return
+    yield [span.text for span in header]
+    for line in (page[at] for at in range(start + 1, len(page))):
+        cells = {_column(span, header): span.text for span in line}
+        if len(line) < 2 or len(cells) < len(line) or None in cells:
+            return
+        yield [cells.get(column, "") for column in range(len(header))]
+
+
+def _column(cell: Span, header: Line) -> int | None:
+    """Names may be centred over cells that are not, so the nearest will do, unless the cell lies under two."""
+    gaps = [max(name.left - cell.right, cell.left - name.right) for name in header]
+    return None if sum(gap < 0 for gap in gaps) > 1 else gaps.index(min(gaps))

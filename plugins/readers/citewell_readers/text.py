@@ -1,21 +1,20 @@
 """Plain text, and the decoding that every textual format shares."""
 
-import re
 from collections.abc import Iterator
 
-import chardet
+from charset_normalizer import from_bytes
 
 from citewell.sdk import Part, Prose, UnreadableDocument
 
 # What Chinese and English systems save. With fewer rivals, a file of a few characters is still told right.
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "big5hkscs", "cp1252"]
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "gb18030", "big5", "cp1252"]
 
 
 def decode(content: bytes) -> str:
-    encoding = chardet.detect(content, max_bytes=len(content), include_encodings=ENCODINGS)["encoding"]
-    if encoding is None:
-        raise UnreadableDocument("The file holds binary data, not text. If it is text, save it as UTF-8.")
-    return re.sub(r"\r\n?", "\n", content.decode(encoding, errors="replace"))
+    match = from_bytes(content, cp_isolation=ENCODINGS, preemptive_behaviour=False).best()
+    if match is None:
+        raise UnreadableDocument("The file is not text in a known encoding. If it is text, save it as UTF-8.")
+    return str(match).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read(content: bytes) -> Iterator[Part]:

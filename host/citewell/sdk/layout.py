@@ -1,0 +1,149 @@
+"""Puts the text of a laid-out page back in reading order. The PDF reader and OCR share it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from statistics import median
+
+from msgspec import Struct
+
+UNSPACED = re.compile("[\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef]")
+MARKER = re.compile(
+    r"(?:[-–*•●○■□◆▪·o]|\(?\w{1,2}\)|\d{1,2}(?:\.\d+)*\.)(?=\s|$)|[•●■◆▪]|[\d一二三四五六七八九十]+、|（\w{1,2}）|第\w{1,5}[章节条]\s"
+)
+SOFT_HYPHEN = "\xad"
+# Distances are in line heights.
+NARROWEST_COLUMN = 7
+PARAGRAPH_GAP = 0.45
+FEWEST_COLUMN_LINES = 3
+
+
+class Span(Struct):
+    """Text on one line with no wide gap in it. `top` is less than `bottom`."""
+
+    text: str
+    left: float
+    top: float
+    right: float
+    bottom: float
+    size: float = 0
+    """Of the font, if that is known."""
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    @property
+    def height(self) -> float:
+        return self.bottom - self.top
+
+    def is_level_with(self, other: "Span") -> bool:
+        return min(self.bottom, other.bottom) - max(self.top, other.top) > min(self.height, other.height) / 2
+
+
+Line = list[Span]
+
+
+def lines(spans: Sequence[Span]) -> list[Line]:
+    """The given order is kept, being the author's, except where it runs across columns or takes them backwards."""
+    found: list[Line] = []
+    for span in _untangle(spans):
+        last = found[-1][-1] if found else None
+        if last is None or not span.is_level_with(last) or span.right <= last.left:
+            found.append([span])
+        elif len(found[-1]) == 1 and MARKER.fullmatch(last.text):
+            found[-1] = [Span(f"{last.text} {span.text}", last.left, span.top, span.right, span.bottom, span.size)]
+        else:
+            found[-1].append(span)
+    return found
+
+
+def paragraphs(page: Sequence[Line]) -> Iterator[list[Line]]:
+    """A paragraph ends at a gap wider than the page's usual one, or at a change of font size."""
+    gaps = sorted(gap for above, below in pairwise(page) if (gap := below[0].top - above[0].bottom) > -below[0].height)
+    usual = gaps[len(gaps) // 3] if gaps else 0
+    start = 0
+    for end, ((above, *_), (below, *_)) in enumerate(pairwise(page), 1):
+        widest = min(usual, below.height * 1.2) + below.height * PARAGRAPH_GAP
+        if below.top - above.bottom > widest or abs(above.size - below.size) > below.size / 8:
+            yield list(page[start:end])
+            start = end
+    if page:
+        yield list(page[start:])
+
+
+def unwrap(paragraph: Sequence[Line]) -> str:
+    """Joins the lines that only the margin broke, so that words and sentences are whole again."""
+    texts = [" ".join(span.text for span in line) for line in paragraph]
+    pieces = texts[:1]
+    for at in range(1, len(paragraph)):
+        above, before, after = paragraph[at - 1][-1], texts[at - 1], texts[at]
+        neighbours = [line[0] for line in paragraph[max(at - 3, 0) : at + 2] if len(line) == 1]
+        margin = max((span.right for span in neighbours if span.left < above.right), default=above.right)
+        next_word = 2 if UNSPACED.match(after) else len(after.split()[0]) * 0.6 + 1
+        is_full = above.width > NARROWEST_COLUMN * above.height and above.right + next_word * above.height > margin
+        if before.endswith(SOFT_HYPHEN):
+            joint = "" if after[0].islower() else "-"
+        elif not is_full or len(paragraph[at - 1]) > 1 or len(paragraph[at]) > 1 or MARKER.match(after):
+            joint = "\n"
+        else:
+            joint = "" if UNSPACED.match(before[-1]) or UNSPACED.match(after) else " "
+        pieces += [joint, after]
+    return "".join(pieces).replace(SOFT_HYPHEN, "")
+
+
+def _untangle(spans: Sequence[Span]) -> Sequence[Span]:
+    wide = [span for span in spans if span.width > NARROWEST_COLUMN * span.height]
+    edges = Counter(round(span.left) for span in wide)
+    for edge, _ in edges.most_common(6):
+        beside = [span.right for span in wide if span.right < edge]
+        if len(beside) < FEWEST_COLUMN_LINES:
+            continue
+        gutter = max((median(beside) + edge) / 2, edge - wide[0].height / 2)
+        for top, bottom in _clear_stretches(spans, gutter):
+            band = [span for span in spans if top <= span.top < bottom]
+            left = [span for span in band if span.right <= gutter]
+            right = [span for span in band if span.right > gutter]
+            if _is_prose(left) and _is_prose(right) and _is_tangled([span.right > gutter for span in band]):
+                # A footer lies below both columns, not at the end of one.
+                bottom = min(bottom, max(_foot(left), _foot(right)))
+                above = [span for span in spans if span.top < top]
+                below = [span for span in spans if span.top >= bottom]
+                left, right = ([span for span in side if span.top < bottom] for side in (left, right))
+                return [span for part in (above, left, right, below) for span in _untangle(part)]
+    return spans
+
+
+def _clear_stretches(spans: Iterable[Span], x: float) -> Iterator[tuple[float, float]]:
+    """The vertical stretches in which no text crosses `x`."""
+    top = float("-inf")
+    for span in sorted((span for span in spans if span.left < x < span.right), key=lambda span: span.top):
+        yield top, span.top - span.height / 2
+        top = max(top, span.top + span.height / 2)
+    yield top, float("inf")
+
+
+def _is_prose(side: Sequence[Span]) -> bool:
+    """Unlike a table's cells, most of its lines are equally long and begin in mid-sentence."""
+    widths = sorted(span.width for span in side if span.width > NARROWEST_COLUMN * span.height)
+    if len(widths) < FEWEST_COLUMN_LINES - 1:
+        return False
+    full = [span for span in side if span.width > 0.75 * widths[len(widths) * 3 // 4]]
+    running = [span for span in full if span.text[0].isalpha() and not span.text[0].isupper()]
+    return sum(span.width for span in full) > 0.6 * sum(span.width for span in side) and 3 * len(running) > len(full)
+
+
+def _is_tangled(on_right: Sequence[bool]) -> bool:
+    """Sides that take turns every few lines are a table's cells, written one after the other."""
+    turns = sum(first != second for first, second in pairwise(on_right))
+    shorter = min(sum(on_right), len(on_right) - sum(on_right))
+    return turns > shorter or (turns <= 2 and sum(on_right[:shorter]) > shorter / 2)
+
+
+def _foot(column: Sequence[Span]) -> float:
+    spans = sorted(column, key=lambda span: span.top)
+    for above, below in pairwise(spans[-3:]):
+        if below.top - above.bottom > 2 * above.height:
+            return above.bottom
+    return spans[-1].bottom
