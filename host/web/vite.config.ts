@@ -17,10 +17,17 @@ function pdfData(folders: Record<string, RegExp>): Plugin {
   };
 }
 
+/** KaTeX lists each font in three formats, and every browser that runs these pages reads the smallest. */
+const woff2Only: Plugin = {
+  name: "woff2-only",
+  enforce: "pre",
+  transform: (css, id) => (id.endsWith("katex.min.css") ? css.replace(/,url\([^)]+\) format\([^)]+\)/g, "") : null),
+};
+
 const server = "http://127.0.0.1:8420";
 
 export default defineConfig({
-  plugins: [pdfData({ cmaps: /\.bcmap$/, wasm: /\.wasm$/, standard_fonts: /Symbol|Dingbats/ })],
+  plugins: [woff2Only, pdfData({ cmaps: /\.bcmap$/, wasm: /\.wasm$/, standard_fonts: /Symbol|Dingbats/ })],
   build: {
     outDir: "../citewell/api/static",
     emptyOutDir: true,

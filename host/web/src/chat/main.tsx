@@ -1,4 +1,4 @@
 import { mount } from "../shared/mount";
-import { Preferences } from "../shared/Preferences";
+import { App } from "./App";
 
-mount(Preferences);
+mount(App);

@@ -5,18 +5,24 @@ import { Field, Form } from "./Form";
 import logo from "./logo.svg";
 import { Preferences } from "./Preferences";
 import { me, refreshMe } from "./session";
+import { singleSignOnError, startSingleSignOn } from "./singleSignOn";
 import { common } from "./strings";
+
+interface Options {
+  setupNeeded: boolean;
+  oidc?: { name: string } | null;
+}
 
 const setupToken = () => new URLSearchParams(location.hash.slice(1)).get("setup");
 
 /** Shows `Page` to someone who is signed in, and the way in to everyone else. */
 export function Gate({ Page }: { Page: ComponentType }) {
-  const [setupNeeded, setSetupNeeded] = useState<boolean>();
+  const [options, setOptions] = useState<Options>();
   const [problem, setProblem] = useState("");
 
   async function check() {
     if (token.value) await refreshMe();
-    else setSetupNeeded((await api.get<{ setupNeeded: boolean }>("/auth/options")).setupNeeded);
+    else setOptions(await api.get<Options>("/auth/options"));
     setProblem("");
   }
   useEffect(() => {
@@ -31,11 +37,11 @@ export function Gate({ Page }: { Page: ComponentType }) {
       </Card>
     );
   }
-  if (setupNeeded === undefined) return null;
-  return setupNeeded ? <SetUp /> : <SignIn />;
+  if (!options) return null;
+  return options.setupNeeded ? <SetUp /> : <SignIn provider={options.oidc?.name} />;
 }
 
-function SignIn() {
+function SignIn({ provider }: { provider?: string }) {
   async function signIn(values: Record<string, string>) {
     try {
       token.value = (await api.post<{ token: string }>("/auth/login", values)).token;
@@ -48,6 +54,16 @@ function SignIn() {
       <Form action={common.signIn} onSubmit={signIn}>
         <Credentials password="current-password" />
       </Form>
+      {provider && (
+        <button type="button" class="button" onClick={startSingleSignOn}>
+          {common.signInWith(provider)}
+        </button>
+      )}
+      {singleSignOnError && (
+        <p class="notice danger" role="alert">
+          {singleSignOnError}
+        </p>
+      )}
     </Card>
   );
 }
