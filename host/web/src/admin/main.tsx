@@ -1,4 +1,7 @@
 import { mount } from "../shared/mount";
-import { Preferences } from "../shared/Preferences";
+import { App } from "./App";
+import "./styles/layout.css";
+import "./styles/form.css";
+import "./styles/pages.css";
 
-mount(Preferences);
+mount(App);
