@@ -88,6 +88,15 @@ class Users:
         row = await self._database.first(sa.select(users).where(ACTIVE_ADMIN).order_by(users.c.created_at).limit(1))
         return User.of(row) if row else None
 
+    async def named_or_with_id(self, name_or_id: str) -> User:
+        row = await self._database.first(BY_ID, id=name_or_id)
+        return User.of(row) if row else await self.named(name_or_id)
+
+    async def named_or_first_admin(self, username: str | None) -> User:
+        if user := await (self.named(username) if username else self.first_admin()):
+            return user
+        raise NotFound("There is no admin yet: run `citewell users add NAME --role admin`, or open the set-up link")
+
     async def page(self, paging: Paging, name_part: str = "") -> Page[User]:
         query = sa.select(users).where(users.c.folded_name.contains(folded(name_part), autoescape=True))
         rows, cursor = await paging.read(self._database, query, users.c.folded_name)

@@ -1,8 +1,11 @@
-"""Files that are never seen half written."""
+"""Writing a file that is never seen half written, and listing those that are meant to be read."""
 
 import os
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
+
+LARGEST_FILE = 200 * 2**20
 
 
 def write_atomically(path: Path, content: bytes, mode: int = 0o600) -> None:
@@ -17,3 +20,21 @@ def write_atomically(path: Path, content: bytes, mode: int = 0o600) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def files_under(root: Path, excluded: Path) -> Iterator[Path]:
+    """Leaves out hidden names, office programs' lock files, the excluded folder, and links that lead elsewhere."""
+    inside = root.resolve()
+
+    def wanted(path: Path) -> bool:
+        target = path.resolve()
+        if path.name.startswith((".", "~$")) or target.is_relative_to(excluded) or not target.is_relative_to(inside):
+            return False
+        return not any(part.startswith(".") for part in target.relative_to(inside).parts)
+
+    def refuse(error: OSError) -> None:
+        raise error
+
+    for parent, folders, names in os.walk(root, onerror=refuse):
+        folders[:] = sorted(name for name in folders if wanted(Path(parent, name)))
+        yield from (path for name in sorted(names) if (path := Path(parent, name)).is_file() and wanted(path))

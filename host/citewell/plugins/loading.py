@@ -40,7 +40,10 @@ class Loader:
 
     def load(self, plugin: Found) -> ModuleType:
         package = plugin.module.partition(".")[0]
-        if (earlier := self._imported.get(package)) and (earlier.folder, earlier.version) != (plugin.folder, plugin.version):
+        if (earlier := self._imported.get(package)) and (earlier.folder, earlier.version) != (
+            plugin.folder,
+            plugin.version,
+        ):
             # Running generations keep the modules that they hold.
             for name in [name for name in sys.modules if name.partition(".")[0] == package]:
                 del sys.modules[name]

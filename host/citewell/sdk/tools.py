@@ -34,6 +34,9 @@ class ToolContext(Protocol):
 
     async def search(self, query: str, limit: int) -> Sequence[Passage]: ...
 
+    async def ask_model(self, instruction: str, passages: Sequence[Passage] = ()) -> str:
+        """One more call to the turn's own model, charged to the user. It sees the passages by their numbers."""
+
     async def stats(self) -> KnowledgeStats: ...
 
     async def leave_feedback(self, rating: Literal["up", "down"], reason: str | None) -> None: ...
@@ -58,14 +61,8 @@ class Tool(Struct, frozen=True):
 
 def tool(function: Callable[..., Awaitable[str | ToolResult]]) -> Tool:
     """A tool from a typed async function and its docstring. A parameter named `context` gets the `ToolContext`."""
-    hints = get_type_hints(function, include_extras=True)
-    parameters = inspect.signature(function).parameters
-    fields = [
-        (name, hints.get(name, Any), msgspec.NODEFAULT if parameter.default is parameter.empty else parameter.default)
-        for name, parameter in parameters.items()
-        if name != "context"
-    ]
-    arguments_type = msgspec.defstruct("Arguments", fields, kw_only=True, rename="camel")
+    arguments_type = parameters_of(function, without="context")
+    takes_context = "context" in inspect.signature(function).parameters
 
     async def run(arguments: dict[str, Any], context: ToolContext) -> str | ToolResult:
         try:
@@ -73,9 +70,20 @@ def tool(function: Callable[..., Awaitable[str | ToolResult]]) -> Tool:
             values = msgspec.structs.asdict(msgspec.convert(arguments, arguments_type, strict=False))
         except msgspec.ValidationError as error:
             raise ToolError(f"Bad arguments: {error}") from error
-        return await function(**values, **({"context": context} if "context" in parameters else {}))
+        return await function(**values, **({"context": context} if takes_context else {}))
 
     definitions = msgspec.json.schema(arguments_type)["$defs"]
     schema = definitions.pop("Arguments") | ({"$defs": definitions} if definitions else {})
     del schema["title"]
     return Tool(ToolSpec(function.__name__, inspect.getdoc(function) or "", schema), run)
+
+
+def parameters_of(function: Callable[..., Any], without: str) -> type[Struct]:
+    """A function's parameters as a record with camelCase keys."""
+    hints = get_type_hints(function, include_extras=True)
+    fields = [
+        (name, hints.get(name, Any), msgspec.NODEFAULT if parameter.default is parameter.empty else parameter.default)
+        for name, parameter in inspect.signature(function).parameters.items()
+        if name != without
+    ]
+    return msgspec.defstruct("Arguments", fields, kw_only=True, rename="camel")

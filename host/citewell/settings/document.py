@@ -79,7 +79,9 @@ class Document:
             old = lines[start:end]
             new = _dump(_merged(_yaml().load("\n".join(old) + "\n"), {namespace: value})).splitlines()
             kept = {line.strip() for line in new}
-            lines[start:end] = new + [line for line in old if line.lstrip().startswith("#") and line.strip() not in kept]
+            lines[start:end] = new + [
+                line for line in old if line.lstrip().startswith("#") and line.strip() not in kept
+            ]
         else:
             lines += ["", *_dump({namespace: value}).splitlines()]
         newline = "\r\n" if "\r\n" in self.text else "\n"

@@ -52,13 +52,19 @@ class Mirror:
             if (namespace not in snapshot.values if synced is None else _digest(value) != synced.get(namespace))
         }
 
-    def write_back(self, document: Document, snapshot: Snapshot, served: Collection[str], saved: Collection[str]) -> None:
+    def write_back(
+        self, document: Document, snapshot: Snapshot, served: Collection[str], saved: Collection[str]
+    ) -> None:
         """Brings the sections that the file has, and those that were just saved, in line with the store."""
         first_sync = str(self.path) not in self._synced
         updated = document
         for namespace in served:
             wanted = first_sync or namespace in saved or namespace in document.sections
-            if wanted and namespace in snapshot.values and snapshot.values[namespace] != document.sections.get(namespace):
+            if (
+                wanted
+                and namespace in snapshot.values
+                and snapshot.values[namespace] != document.sections.get(namespace)
+            ):
                 updated = updated.with_section(namespace, snapshot.values[namespace])
         if updated is not document:
             if first_sync:

@@ -10,7 +10,7 @@ from msgspec import inspect
 
 from citewell.sdk import InvalidSetting, Section
 
-S = TypeVar("S", bound=Section)
+S = TypeVar("S", bound=msgspec.Struct)
 
 
 class InvalidSection(InvalidSetting):
@@ -49,9 +49,9 @@ def file_schema(sections: Mapping[str, type[Section]]) -> dict[str, Any]:
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema_of(whole)}
 
 
-def suggestion(word: str, known: Iterable[str]) -> str:
+def suggestion(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     folded = {name.casefold(): name for name in known}
-    close = difflib.get_close_matches(word.casefold(), folded, n=1)
+    close = difflib.get_close_matches(word.casefold(), folded, 1, cutoff)
     return f"; did you mean {folded[close[0]]}?" if close else ""
 
 

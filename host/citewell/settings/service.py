@@ -40,6 +40,13 @@ def validate(changes: Mapping[str, Any], base: Snapshot, consumer: Consumer) -> 
     consumer.verify(base.changed(changes), changes.keys())
 
 
+def validate_edits(document: Document, edits: Mapping[str, Any], base: Snapshot, consumer: Consumer) -> None:
+    try:
+        validate(edits, base, consumer)
+    except InvalidSection as error:
+        raise BrokenFile(document.line_of(error.namespace, error.path), error.message) from None
+
+
 class Settings:
     def __init__(self, store: Store, mirror: Mirror, live: LiveState, consumer: Consumer) -> None:
         self.store = store
@@ -138,8 +145,5 @@ class Settings:
     async def _commit_edits(self, document: Document) -> None:
         # More than once where an edit enables a plugin whose own section was edited too.
         while edits := self.mirror.edits(document, self.snapshot, self._consumer.section_types):
-            try:
-                validate(edits, self.snapshot, self._consumer)
-            except InvalidSection as error:
-                raise BrokenFile(document.line_of(error.namespace, error.path), error.message) from None
+            validate_edits(document, edits, self.snapshot, self._consumer)
             await self._commit(edits, self.mirror.path.name)

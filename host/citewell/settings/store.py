@@ -71,7 +71,7 @@ class Store:
     async def read(self, known: Snapshot) -> Snapshot:
         """The latest snapshot. Only what differs from `known` is fetched."""
         latest = sa.select(settings.c.namespace, sa.func.max(settings.c.revision)).group_by(settings.c.namespace)
-        revisions = {namespace: revision for namespace, revision in await self._database.all(latest)}
+        revisions = {row[0]: row[1] for row in await self._database.all(latest)}
         values = {
             namespace: known.values[namespace]
             if known.revision(namespace) == revision

@@ -83,12 +83,15 @@ documents = table(
     required("file_name", Str(255)),
     required("size", BigInteger),
     required("fingerprint", Str(64)),
-    # The version that was uploaded last. It takes over the three columns above once it has been read.
+    required("file_key", Str(100)),
+    # The version that was uploaded last. It takes over the four columns above once it has been read.
     required("upload", Json),
     required("status", Str(12), index=True),
     Column("error", Text),
     required("progress", Float, default=0),
+    # Who is reading or embedding it. A job's writes hold only while its lease does.
     Column("node", Id),
+    Column("lease", Id, index=True),
     required("attempts", Integer, default=0),
     # The set of chunks that answers, and the vector space in which all of them are embedded.
     Column("edition", Id),
@@ -151,6 +154,7 @@ turns = table(
     Index(None, "conversation_id", "serial"),
     Index(None, "user_id", "serial"),
     Index(None, "status", "user_id"),
+    Index(None, "user_id", "request_id", unique=True),
 )
 
 feedback = table(

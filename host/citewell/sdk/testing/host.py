@@ -55,12 +55,18 @@ class ScriptedContext:
 
     passages: Sequence[Passage] = ()
     username: str = "tester"
+    model_says: str = "ok"
+    asked: list[tuple[str, list[Passage]]] = field(default_factory=list)
     searches: list[tuple[str, int]] = field(default_factory=list)
     feedback: list[tuple[str, str | None]] = field(default_factory=list)
 
     async def search(self, query: str, limit: int) -> Sequence[Passage]:
         self.searches.append((query, limit))
         return self.passages[:limit]
+
+    async def ask_model(self, instruction: str, passages: Sequence[Passage] = ()) -> str:
+        self.asked.append((instruction, list(passages)))
+        return self.model_says
 
     async def stats(self) -> KnowledgeStats:
         names = {passage.document_id: passage.file_name for passage in self.passages}

@@ -50,6 +50,11 @@ class ScriptedServer(Script[Json]):
         self.url = f"http://127.0.0.1:{self._listener.server_address[1]}/v1"
         threading.Thread(target=self._listener.serve_forever, args=(POLL_SECONDS,), daemon=True).start()
 
+    def reset(self) -> None:
+        """Forgets its script and its requests."""
+        super().__init__()
+        self.requests = []
+
     def close(self) -> None:
         self._listener.shutdown()
         self._listener.server_close()

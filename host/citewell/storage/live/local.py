@@ -2,9 +2,12 @@
 
 import math
 import time
+import zlib
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any
+
+from msgspec import msgpack
 
 from citewell.storage.live.state import Listener, LiveState, Part
 
@@ -23,8 +26,15 @@ class LocalState(LiveState):
         entries.append(entry)
         self._write(log, (first, entries), seconds)
 
+    def seal(self, log: str) -> None:
+        if log in self._values:
+            (first, entries), expiry = self._values[log]
+            self._values[log] = ((first, zlib.compress(msgpack.encode(entries), 1)), expiry)
+
     async def entries(self, log: str, start: int, limit: int) -> list[tuple[int, str]]:
         first, entries = self._read(log) or (0, [])
+        if isinstance(entries, bytes):
+            entries = msgpack.decode(zlib.decompress(entries))
         skipped = max(0, start - first)
         return list(enumerate(entries[skipped : skipped + limit], first + skipped))
 

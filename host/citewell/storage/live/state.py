@@ -16,6 +16,10 @@ class LiveState(ABC):
         """Adds to a log, which then lives for `seconds`."""
 
     @abstractmethod
+    def seal(self, log: str) -> None:
+        """Says that nothing more will be added, so that the log may be packed."""
+
+    @abstractmethod
     async def entries(self, log: str, start: int, limit: int) -> list[tuple[int, str]]:
         """Entries from `start` on. There may be gaps, where state was lost."""
 

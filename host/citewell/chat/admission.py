@@ -1,0 +1,109 @@
+"""Before any model is called: is the question sound, may this user ask it now, and what does the model need to see?"""
+
+import uuid
+from dataclasses import dataclass
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from citewell.accounts.balances import Balances
+from citewell.accounts.limits import DAY, MINUTE, LimitSettings, spend
+from citewell.accounts.users import User
+from citewell.base.errors import BadRequest, NotFound, QuotaExceeded, TooLarge
+from citewell.chat.attachments import Attachments
+from citewell.chat.conversations import Conversations
+from citewell.chat.feedback import Feedback
+from citewell.chat.memory import Memory
+from citewell.chat.phrases import phrase
+from citewell.chat.prompts import PromptSettings
+from citewell.chat.settings import ChatSettings
+from citewell.chat.turn import Turn
+from citewell.chat.turns import Turns
+from citewell.models.call import find_model
+from citewell.models.prompt import Prompt
+from citewell.plugins.registry import Registry
+from citewell.sdk import Message
+from citewell.storage.columns import now
+from citewell.storage.database import Row
+from citewell.storage.live import LiveState
+
+LONGEST_QUESTION = 100_000
+MOST_IMAGES = 10
+Id = Annotated[str, Meta(max_length=200)]
+
+
+class Question(Struct, rename="camel"):
+    text: str = ""
+    request_id: Id | None = None
+    conversation_id: Id | None = None
+    model: Annotated[str, Meta(max_length=500)] | None = None
+    effort: Id | None = None
+    attachments: list[Id] | None = None
+    replaces: Id | None = None
+
+
+@dataclass(frozen=True)
+class Admission:
+    live: LiveState
+    balances: Balances
+    conversations: Conversations
+    turns: Turns
+    memory: Memory
+    feedback: Feedback
+    attachments: Attachments
+
+    async def admit(self, user: User, address: str, question: Question, registry: Registry) -> tuple[Turn, Prompt]:
+        """Passes the four gates, and stores the question."""
+        _require_sound(question, registry)
+        limits, too_fast = registry.settings(LimitSettings), phrase("TOO_FAST", question.text)
+        await spend(self.live, f"ip:{address}", limits.ip_requests_per_minute, MINUTE, too_fast)
+        await spend(self.live, f"minute:{user.id}", limits.messages_per_minute, MINUTE, too_fast)
+
+        if question.conversation_id is None:
+            conversation = await self.conversations.current(user.id)
+        else:
+            conversation = await self.conversations.get(user.id, question.conversation_id)
+        prompt = await self._prompt(user, question, conversation, registry)
+        # The balance comes before the daily count, so that a refusal does not use up the day.
+        if found := find_model(registry, question.model or registry.settings(ChatSettings).model or ""):
+            tokens = prompt.fit(found[1].context_window).tokens
+            if not await self.balances.covers(user.id, tokens):
+                raise QuotaExceeded(phrase("QUOTA_EXCEEDED", question.text))
+        await spend(self.live, f"day:{user.id}", limits.messages_per_day, DAY, phrase("DAILY_LIMIT", question.text))
+
+        turn = Turn(
+            generation_id=str(uuid.uuid4()),
+            conversation_id=conversation.id if conversation else str(uuid.uuid4()),
+            user_id=user.id,
+            request_id=question.request_id or None,
+            replaces=question.replaces,
+            question=question.text,
+            attachments=question.attachments or [],
+            created_at=now(),
+        )
+        if question.conversation_id is None:
+            await self.conversations.make_current(user.id, turn.conversation_id)
+        await self.turns.begin(turn, new_conversation=conversation is None)
+        return turn, prompt
+
+    async def _prompt(self, user: User, question: Question, conversation: Row | None, registry: Registry) -> Prompt:
+        settings = registry.settings(ChatSettings)
+        images = [await self.attachments.get(user.id, attachment) for attachment in question.attachments or ()]
+        template = registry.settings(PromptSettings).template(conversation.template if conversation else None)
+        rules = template.render(conversation.summary if conversation else "", await self.feedback.guidance(user.id))
+        history = await self.memory.recall(conversation, settings, question.replaces) if conversation else []
+        tools = (
+            [tool.spec for tool in registry.tools.values()] if settings.max_rounds and settings.max_tool_calls else []
+        )
+        return Prompt(rules, history, [Message("user", question.text, tuple(images))], tools)
+
+
+def _require_sound(question: Question, registry: Registry) -> None:
+    if len(question.text) > LONGEST_QUESTION:
+        raise TooLarge(f"A question may have {LONGEST_QUESTION:,} characters; add longer text as a document")
+    if len(question.attachments or ()) > MOST_IMAGES:
+        raise TooLarge(f"A question may have {MOST_IMAGES} images")
+    if not question.text.strip() and not question.attachments:
+        raise BadRequest("The question is empty")
+    if question.model and not find_model(registry, question.model):
+        raise NotFound(f"There is no model {question.model}")

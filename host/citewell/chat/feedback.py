@@ -1,0 +1,51 @@
+"""Likes, dislikes and stated preferences. The recent ones guide the user's next answers."""
+
+from datetime import timedelta
+from typing import Literal
+
+import sqlalchemy as sa
+
+from citewell.storage.columns import now
+from citewell.storage.database import Database
+from citewell.storage.tables import feedback, turns
+
+Rating = Literal["up", "down"]
+LONGEST_REASON = 2_000
+QUOTED = 200
+REMEMBERED = timedelta(days=30)
+RECENT = (
+    sa.select(*feedback.c["rating", "reason", "created_at"], sa.func.substr(turns.c.question, 1, 80).label("question"))
+    .outerjoin_from(feedback, turns, turns.c.id == feedback.c.turn_id)
+    .where(feedback.c.user_id == sa.bindparam("user"))
+    .order_by(feedback.c.serial.desc())
+    .limit(5)
+)
+
+
+class Feedback:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def leave(self, user_id: str, generation_id: str | None, rating: Rating, reason: str | None) -> None:
+        row = {
+            "user_id": user_id,
+            "turn_id": generation_id,
+            "rating": rating,
+            "reason": reason and reason[:LONGEST_REASON],
+        }
+        async with self._database.transaction() as connection:
+            if generation_id:
+                await connection.execute(sa.select(turns.c.id).filter_by(id=generation_id).with_for_update())
+                await connection.execute(feedback.delete().filter_by(turn_id=generation_id))
+            await connection.execute(feedback.insert(), row)
+
+    async def guidance(self, user_id: str) -> list[str]:
+        """Oldest first."""
+        lines = []
+        for row in reversed(await self._database.all(RECENT, user=user_id)):
+            if row.created_at > now() - REMEMBERED and (row.reason or row.question):
+                verdict = "Liked" if row.rating == "up" else "Disliked"
+                # A reason says more than the question, which belongs to another conversation.
+                subject = f": {row.reason[:QUOTED]}" if row.reason else f' the answer to "{row.question}"'
+                lines.append(" ".join(f"{verdict}{subject}".split()))
+        return lines

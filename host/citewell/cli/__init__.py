@@ -1,0 +1,27 @@
+"""The `citewell` command. Heavy imports wait until a command needs them, so that it starts at once."""
+
+import sys
+
+import click
+
+from citewell.cli import accounts, ask, knowledge, serve, settings
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="citewell")
+def citewell() -> None:
+    """A knowledge assistant that answers from your own documents, with citations."""
+
+
+for module in (serve, knowledge, ask, accounts, settings):
+    for command in module.commands:
+        citewell.add_command(command)
+
+
+def main() -> None:
+    try:
+        citewell()
+    except Exception as error:
+        # One clear line, and no traceback.
+        cause = getattr(error, "message", None) or f"{type(error).__name__}: {error}"
+        sys.exit(f"Error: {' '.join(cause.splitlines())}")

@@ -1,0 +1,1 @@
+"""Documents, who may read them, ingestion and hybrid search."""

@@ -1,0 +1,135 @@
+"""Adding, replacing, sharing and deleting documents."""
+
+import asyncio
+import hashlib
+import uuid
+from collections.abc import Sequence
+from pathlib import PureWindowsPath
+from typing import Any
+
+import sqlalchemy as sa
+
+from citewell.base.errors import BadRequest, TooLarge
+from citewell.base.files import LARGEST_FILE
+from citewell.base.text import storable
+from citewell.knowledge.access import Sharing
+from citewell.knowledge.indexing import Indexing
+from citewell.knowledge.jobs import RESTAMPED, UNLEASED, Jobs
+from citewell.storage.database import Condition, Database, Row
+from citewell.storage.files import Files
+from citewell.storage.tables import documents
+
+LONGEST_NAME = 255
+REQUEUED = {**UNLEASED, "status": "queued", "error": None, "attempts": 0, "progress": 0}
+BY_SOURCE, BY_CONTENT = "s", "c"
+
+
+def origin_of(owner_id: str | None, source: str) -> str:
+    return BY_SOURCE + _digest(owner_id, source)
+
+
+class Library:
+    """It checks no permission: callers get their rows from the `Catalog`."""
+
+    def __init__(self, database: Database, files: Files, jobs: Jobs, indexing: Indexing) -> None:
+        self._database = database
+        self._files = files
+        self._jobs = jobs
+        self._indexing = indexing
+
+    async def add(
+        self,
+        owner_id: str | None,
+        file_name: str,
+        content: bytes,
+        sharing: Sharing | None = None,
+        *,
+        source: str | None = None,
+        folder: str | None = None,
+    ) -> str:
+        """Returns the document's id. A known source is replaced, and a known file is not added twice."""
+        upload = await _describe(file_name, content)
+        by_content = BY_CONTENT + _digest(owner_id, upload["file_name"], upload["fingerprint"])
+        origin = origin_of(owner_id, source) if source else by_content
+        while not (known := await self._database.first(sa.select(documents).filter_by(origin=origin))):
+            row = {"id": str(uuid.uuid4()), "owner_id": owner_id, "origin": origin, "folder": folder, "upload": upload}
+            await self._files.put(upload["file_key"], content)
+            try:
+                await self._database.execute(
+                    documents.insert(), [row | upload | REQUEUED | (sharing or Sharing()).columns()]
+                )
+            except sa.exc.IntegrityError:
+                await self._files.delete(upload["file_key"])
+            else:
+                self._jobs.to_read.set()
+                return str(row["id"])
+        if sharing:
+            await self.share(documents.c.id == known.id, sharing)
+        await self._replace(known, upload, content)
+        return str(known.id)
+
+    async def replace(self, document: Row, file_name: str, content: bytes) -> None:
+        """The old version answers until the new one does."""
+        await self._replace(document, await _describe(file_name, content), content)
+
+    async def retry(self, document: Row) -> None:
+        await self._requeue(document)
+
+    async def share(self, which: Condition, sharing: Sharing) -> None:
+        differs = sa.or_(*(documents.c[name].is_distinct_from(value) for name, value in sharing.columns().items()))
+        if rows := await self._database.all(sa.select(documents.c.id).where(which, differs)):
+            async with self._indexing.changing(*(row.id for row in rows)):
+                await self._database.execute(
+                    documents.update().where(which, differs).values(sharing.columns() | RESTAMPED)
+                )
+
+    async def delete(self, document_ids: Sequence[str]) -> None:
+        for at in range(0, len(document_ids), 500):
+            batch = document_ids[at : at + 500]
+            async with self._indexing.changing(*batch), self._database.transaction() as connection:
+                doomed = documents.c.id.in_(batch)
+                rows = (await connection.execute(sa.select(documents).where(doomed).with_for_update())).all()
+                await connection.execute(documents.delete().where(doomed))
+            for key in {key for row in rows for key in (row.file_key, row.upload["file_key"])}:
+                await self._files.delete(key)
+
+    async def _replace(self, document: Row, upload: dict[str, Any], content: bytes) -> None:
+        if all(upload[field] == document.upload[field] for field in ("fingerprint", "file_name")):
+            if document.status == "failed":
+                await self._requeue(document)
+            return
+        await self._files.put(upload["file_key"], content)
+        async with self._database.transaction() as connection:
+            row = (await connection.execute(sa.select(documents).filter_by(id=document.id).with_for_update())).first()
+            if row:
+                # With no edition there is no old version to keep. Nor may its old content name this document any more.
+                values = REQUEUED | {"upload": upload} | ({} if row.edition else upload)
+                values["origin"] = row.origin if row.origin.startswith(BY_SOURCE) else BY_CONTENT + uuid.uuid4().hex
+                await connection.execute(documents.update().filter_by(id=row.id).values(values))
+        self._jobs.to_read.set()
+        if not row or not row.edition or row.file_key != row.upload["file_key"]:
+            await self._files.delete((row.upload if row else upload)["file_key"])
+
+    async def _requeue(self, document: Row) -> None:
+        await self._database.execute(documents.update().filter_by(id=document.id).values(REQUEUED))
+        self._jobs.to_read.set()
+
+
+async def _describe(file_name: str, content: bytes) -> dict[str, Any]:
+    # A Windows path splits at either kind of slash.
+    name = " ".join(storable(PureWindowsPath(f"./{file_name}").name).splitlines()).strip()
+    if not 0 < len(name) <= LONGEST_NAME:
+        raise BadRequest(f"A file needs a name of 1 to {LONGEST_NAME} characters")
+    if len(content) > LARGEST_FILE:
+        raise TooLarge(f"{name} is larger than {LARGEST_FILE >> 20} MiB")
+    fingerprint = (await asyncio.to_thread(hashlib.sha256, content)).hexdigest()
+    return {
+        "file_name": name,
+        "size": len(content),
+        "fingerprint": fingerprint,
+        "file_key": f"documents/{uuid.uuid4()}",
+    }
+
+
+def _digest(*parts: str | None) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:60]

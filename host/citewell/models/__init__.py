@@ -1,0 +1,1 @@
+"""Calling a model: fitting its window, retries, breakers, failover and images."""
