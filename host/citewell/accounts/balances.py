@@ -10,7 +10,7 @@ from citewell.storage.nodes import Node, is_gone
 from citewell.storage.tables import reservations, users
 
 SHORTEST_ANSWER = 16
-_user = sa.bindparam("user")
+_user: sa.BindParameter[str] = sa.bindparam("user")
 BALANCE = sa.select(users.c.token_balance).where(users.c.id == _user)
 HELD = sa.select(sa.func.coalesce(sa.func.sum(reservations.c.held), 0)).where(reservations.c.user_id == _user)
 AVAILABLE = sa.select(users.c.token_balance - HELD.scalar_subquery()).where(users.c.id == _user)

@@ -105,7 +105,15 @@ class Memory:
                 return window.exchanges
         rows = await self._database.all(LATEST, conversation=conversation.id, size=size)
         exchanges = [
-            Exchange(*row[:4], without_markers(row.reasoning), without_markers(row.answer)) for row in reversed(rows)
+            Exchange(
+                row.serial,
+                row.id,
+                row.question,
+                row.attachments,
+                without_markers(row.reasoning),
+                without_markers(row.answer),
+            )
+            for row in reversed(rows)
         ]
         encoded = msgspec.json.encode(Window(conversation.version, size, exchanges)).decode()
         await self._live.put(window_key(conversation.id), encoded, WINDOW_SECONDS)

@@ -67,7 +67,7 @@ class Search:
         ids = [match.chunk_id for match in ranking.matches]
         rows = {row.id: row for row in await self._database.all(PASSAGES.where(chunks.c.id.in_(ids), access.condition))}
         hits = [
-            Hit(*rows[match.chunk_id][1:], match.score, *ranking.parts[match.chunk_id])
+            Hit(*(*rows[match.chunk_id][1:], match.score, *ranking.parts[match.chunk_id]))
             for match in ranking.matches
             if match.chunk_id in rows
         ]

@@ -30,7 +30,7 @@ class PluginManager:
     def __init__(self, folder: DataFolder, http: httpx.AsyncClient, sections: Sequence[type[HostSection]]) -> None:
         self._folder = folder
         self._http = http
-        self._sections = [*sections, PluginSettings]
+        self._sections: list[type[HostSection]] = [*sections, PluginSettings]
         self._loader = Loader(folder.installed_plugins)
         self._found = self._loader.find()
         self._leases: Counter[Registry] = Counter()

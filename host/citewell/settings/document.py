@@ -7,9 +7,9 @@ from typing import Any
 
 import charset_normalizer
 import msgspec
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
-from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from citewell.sdk import CitewellError
 

@@ -22,9 +22,9 @@ class LocalState(LiveState):
         self._next_sweep = -math.inf
 
     def append(self, log: str, seq: int, entry: str, seconds: float) -> None:
-        first, entries = self._read(log) or (seq, [])
-        entries.append(entry)
-        self._write(log, (first, entries), seconds)
+        held: tuple[int, list[str]] = self._read(log) or (seq, [])
+        held[1].append(entry)
+        self._write(log, held, seconds)
 
     def seal(self, log: str) -> None:
         if log in self._values:
