@@ -169,6 +169,13 @@ class Route(ABC):
     def stream(self, request: Request) -> AsyncGenerator[Event, None]:
         """Blocks, then `Usage`, then `Finish`; or a `ModelError`. Closing it must close the connection."""
 
+    def on_trial(self, saved: "Route | None", api_key: str | None) -> "Route":
+        """This route, built from unsaved settings, with a one-time key if there is one.
+
+        Without one, it must not send a stored key to an origin other than that of the `saved` route.
+        """
+        return self
+
     async def discover(self, base_url: str, api_key: str | None) -> Sequence[DiscoveredModel]:
         """The models at an address that may not be saved yet."""
         raise ModelError("INVALID_REQUEST", f"The route {self.name} cannot discover models")

@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Awaitable, Collection, Sequence
 from contextlib import suppress
+from copy import copy
+from dataclasses import replace
 from math import inf
 from time import monotonic
 from typing import TYPE_CHECKING, Generic, TypeVar, cast
@@ -109,6 +111,13 @@ class OpenAIRoute(Route, Generic[M]):
             yield event
         if translator.failure:
             raise translator.failure
+
+    def on_trial(self, saved: Route | None, api_key: str | None) -> Route:
+        if not api_key and isinstance(saved, OpenAIRoute) and saved.endpoint.origin == self.endpoint.origin:
+            return self
+        trial = copy(self)
+        trial.endpoint = replace(self.endpoint, credential=Credential(value=api_key))
+        return trial
 
     async def discover(self, base_url: str, api_key: str | None) -> Sequence[DiscoveredModel]:
         draft = Endpoint(self.endpoint.host, base_url, Credential(value=api_key))
