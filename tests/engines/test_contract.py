@@ -150,7 +150,8 @@ async def test_a_closed_index_is_unavailable_not_empty(index):
 
 
 async def test_the_engines_rank_alike(local_engine, server_engine, open_index):
-    chance, vocabulary = random.Random(1), [*["alpha", "beta", "gamma", "delta", "epsilon", "zeta"], "年假", "报销", "机房"]
+    chance = random.Random(1)
+    vocabulary = ["alpha", "beta", "gamma", "delta", "epsilon", "zeta", "年假", "报销", "机房"]
     texts = [" ".join(chance.choices(vocabulary, range(1, 10), k=chance.randint(3, 12))) for _ in range(80)]
     shares = []
     for engine in (local_engine, server_engine):

@@ -6,7 +6,7 @@ from pathlib import Path
 from citewell.sdk import Index, SearchEngine
 from citewell.sdk.terms import ANALYSIS_VERSION
 
-LAYOUT_VERSION = 2
+LAYOUT_VERSION = 3
 
 
 class LocalEngine(SearchEngine):

@@ -1,14 +1,15 @@
 """Exact search over int8 vectors in memory, among the rows that an audience may see."""
 
 import threading
-from collections.abc import Collection, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import simsimd
 from numpy.typing import NDArray
 
-from citewell.sdk import Match, Vectors
+from citewell.sdk import IndexedDocument, Match, Vectors
+from citewell.sdk.terms import is_english
 
 Rows: TypeAlias = NDArray[Any]
 
@@ -27,13 +28,31 @@ def row_type(width: int) -> np.dtype[Any]:
     return np.dtype([("chunk", "<i8"), ("scale", "<f4"), ("codes", "i1", (width,))])
 
 
-def pack(chunk_ids: Sequence[int], vectors: Vectors) -> Rows:
-    rows = np.empty(len(chunk_ids), row_type(vectors.shape[1]))
-    rows["chunk"] = chunk_ids
-    for start in range(0, len(rows), ROWS_PER_PASS):
-        part = slice(start, start + ROWS_PER_PASS)
-        rows["codes"][part], rows["scale"][part] = quantise(vectors[part])
-    return rows
+class Block(NamedTuple):
+    """The vectors of one document's English chunks, or of its other chunks."""
+
+    document: str
+    english: bool
+    audience: frozenset[str]
+    rows: Rows
+
+    @property
+    def width(self) -> int:
+        return int(self.rows["codes"].shape[1])
+
+
+def blocks_of(document: IndexedDocument) -> Iterator[Block]:
+    if document.vectors is None:
+        return
+    languages = np.array([is_english(text) for text in document.texts])
+    for english in set(languages.tolist()):
+        positions = np.flatnonzero(languages == english)
+        rows = np.empty(len(positions), row_type(document.vectors.shape[1]))
+        rows["chunk"] = np.asarray(document.chunk_ids)[positions]
+        for start in range(0, len(rows), ROWS_PER_PASS):
+            part = slice(start, start + ROWS_PER_PASS)
+            rows["codes"][part], rows["scale"][part] = quantise(document.vectors[positions[part]])
+        yield Block(document.id, english, frozenset(document.audience), rows)
 
 
 class Table:
@@ -96,16 +115,16 @@ class VectorSet:
         self.table = Table(0, 0)
         self.lock = threading.Lock()
 
-    def update(self, added: Sequence[tuple[str, frozenset[str], Rows]], gone: Collection[str]) -> None:
+    def update(self, added: Sequence[Block], gone: Collection[str]) -> None:
         table = self.table
-        room = sum(len(rows) for _, _, rows in added)
-        width = added[0][2]["codes"].shape[1] if added else table.codes.shape[1]
+        room = sum(len(block.rows) for block in added)
+        width = added[0].width if added else table.codes.shape[1]
         if table.used + room > len(table.chunks) or width != table.codes.shape[1]:
             table = table.without(gone, width, room)
         with self.lock:
             for document in gone:
                 table.remove(document)
-            for document, audience, rows in added:
+            for document, _, audience, rows in added:
                 table.add(document, audience, rows["chunk"], rows["scale"], rows["codes"])
             self.table = table
         if table.used > 1.5 * table.live:
