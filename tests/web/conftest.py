@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.web.chat_page import ChatPage
+
 AXE = Path(__file__).parents[2] / "host/web/node_modules/axe-core/axe.min.js"
 REPORT_VIOLATIONS = """
 addEventListener("securitypolicyviolation", (event) => reportViolation(`${event.violatedDirective} ${event.blockedURI}`))
@@ -56,6 +58,19 @@ def open_page(new_context):
         return page
 
     return open_
+
+
+@pytest.fixture
+def open_chat(open_page):
+    """Opens the chat page as an account, at a place such as `#library`."""
+    return lambda account, place="", **options: ChatPage(
+        open_page(f"{account.server.url}/{place}", account.token, **options)
+    )
+
+
+@pytest.fixture
+def chat(open_chat, user):
+    return open_chat(user)
 
 
 @pytest.fixture

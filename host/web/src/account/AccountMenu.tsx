@@ -12,7 +12,6 @@ import { ApiKeys } from "./ApiKeys";
 import "./account.css";
 
 const t = strings({
-  account: [(name: string) => `Account: ${name}`, (name: string) => `账号：${name}`],
   balance: [(count: string) => `${count} tokens left`, (count: string) => `剩余 ${count} token`],
   admin: ["Administration", "管理后台"],
   keys: ["API keys", "API 密钥"],
@@ -35,7 +34,9 @@ export function AccountMenu() {
 
   const face = (
     <>
-      <span class="avatar">{[...username][0]}</span>
+      <span class="avatar" aria-hidden="true">
+        {[...username][0]}
+      </span>
       <span class="ellipsis">
         {username}
         {tokenBalance !== null && <small class="muted">{t.balance(formatNumber(tokenBalance))}</small>}
@@ -44,7 +45,7 @@ export function AccountMenu() {
   );
   return (
     <div class="account">
-      <Menu class="account-button" label={t.account(username)} face={face}>
+      <Menu class="account-button" face={face}>
         <Preferences />
         {role === "admin" && (
           <MenuItem icon="settings" onClick={() => location.assign("/admin")}>

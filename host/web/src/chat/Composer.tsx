@@ -30,10 +30,7 @@ const t = strings({
 /** Images go with the question, and other files to the library, as private documents. */
 export function addFiles(files: File[]): void {
   for (const file of files) if (IMAGE.test(file.type)) draftOf(openId.peek()).attach(file);
-  upload(
-    files.filter((file) => !IMAGE.test(file.type)),
-    { visibility: "private" },
-  );
+  upload(files.filter((file) => !IMAGE.test(file.type)));
 }
 
 export function Composer() {

@@ -6,7 +6,7 @@ const AT_ONCE = 3;
 
 interface Upload {
   file: File;
-  sharing: Sharing;
+  sharing?: Sharing;
   document?: LibraryDocument;
   /** Why the server did not take it. */
   refusal?: string;
@@ -22,7 +22,8 @@ export const problemOf = ({ refusal, document }: Upload) => refusal ?? document?
 export const hasFailed = ({ refusal, document }: Upload) => !!refusal || document?.status === "failed";
 export const isSettled = ({ refusal, document }: Upload) => !!refusal || (!!document && document.status !== "queued");
 
-export function upload(files: File[], sharing: Sharing): void {
+/** Without `sharing`, a new document is private, and one that the library already has stays as it is. */
+export function upload(files: File[], sharing?: Sharing): void {
   const added = files.map((file) => ({ file, sharing }));
   const unread = uploads.peek().filter((one) => !isSettled(one) || problemOf(one));
   if (added.length > 0) uploads.value = [...unread, ...added];

@@ -5,7 +5,8 @@ const CJK = /[\u2e80-\u9fff\uff00-\uffef“”‘’]/;
 
 // Without references, a closing list such as "[1]: policy.pdf" neither vanishes nor turns each [1] into its link.
 const parser = new MarkdownIt({ html: false, linkify: true, breaks: true }).disable("reference");
-parser.validateLink = (url) => /^(https?:\/\/|mailto:)/i.test(url);
+// The server itself links to the admin page, while no model is set up.
+parser.validateLink = (url) => /^(https?:\/\/|mailto:|\/admin#\w+$)/i.test(url);
 parser.block.ruler.before("fence", "maths", blockMaths, { alt: ["paragraph", "blockquote", "list"] });
 parser.inline.ruler.before("escape", "maths", inlineMaths);
 

@@ -4,8 +4,9 @@ import { Icon, type IconName } from "./Icon";
 import { place } from "./place";
 
 interface MenuProps {
-  label: string;
-  /** The opening button's content and class, where three dots will not do. */
+  /** The name of the usual button, which shows three dots. */
+  label?: string;
+  /** Another content and class for the button. */
   face?: ComponentChildren;
   class?: string;
   children: ComponentChildren;

@@ -15,6 +15,8 @@ export interface Question {
 
 export type Refusal = Problem & { requestId?: string; retryAfterSeconds?: number };
 
+type Stored = Turn & { seq: number };
+
 type Frame =
   | TurnEvent
   | { type: "ready"; active: string[] }
@@ -27,6 +29,8 @@ interface Generation {
   seq: number;
   stopToken?: string;
   stopping?: boolean;
+  /** From when on it may have citations that the page lacks. */
+  citationsDue?: number;
   /** Kept until the server takes or refuses it. */
   request?: { frame: Question & { type: "chat"; requestId: string }; settle: (refusal?: Refusal) => void };
 }
@@ -106,9 +110,10 @@ function advance(event: TurnEvent): void {
     generation.request = undefined;
     sendStop(generation);
     listeners.onStarted(turn);
-  } else if (event.type === "tool" && event.status === "done") {
-    // Its passages can now be cited, and their markers should link as they arrive.
-    reload(turn, ({ citations }) => (turn.peek().status === "running" ? { citations } : {}));
+  } else if (event.type === "tool") {
+    generation.citationsDue = 0;
+  } else if (event.type === "delta" && event.channel === "text") {
+    if (Date.now() >= (generation.citationsDue ?? Infinity)) loadCitations(generation);
   } else if (event.type === "done") {
     forget(generation);
     refreshMe().catch(() => {});
@@ -135,8 +140,21 @@ function sendStop({ turn, stopToken, stopping }: Generation): void {
   if (stopping && stopToken) socket.send({ type: "stop", generationId: turn.peek().generationId, stopToken });
 }
 
-function reload(turn: Signal<Turn>, pick: (stored: Turn) => Partial<Turn>): void {
-  api.get<Turn>(`/generations/${turn.peek().generationId}`).then((stored) => change(turn, pick(stored)), console.warn);
+/** A tool's passages become citations once the model writes again, and their markers should link as they arrive. */
+function loadCitations(generation: Generation): void {
+  const { turn, seq } = generation;
+  generation.citationsDue = undefined;
+  reload(turn, (stored) => {
+    // Another node knows only what was last saved.
+    if (stored.seq < seq) generation.citationsDue ??= Date.now() + 1000;
+    return turn.peek().status === "running" ? { citations: stored.citations } : {};
+  });
+}
+
+function reload(turn: Signal<Turn>, pick: (stored: Stored) => Partial<Turn>): void {
+  api
+    .get<Stored>(`/generations/${turn.peek().generationId}`)
+    .then((stored) => change(turn, pick(stored)), console.warn);
 }
 
 function track(turn: Signal<Turn>): Generation {

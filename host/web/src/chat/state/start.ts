@@ -1,5 +1,4 @@
 import { effect } from "@preact/signals";
-import { api } from "../../shared/api";
 import { opened } from "../../source/source";
 import { loadChoices } from "./choices";
 import { conversations, current, loadCurrent } from "./conversations";
@@ -17,7 +16,6 @@ export function start(): void {
   thread.subscribe((open) => {
     current.value = null;
     quietly(open.catchUp(), loadCurrent());
-    if (open.id) quietly(api.put("/conversations/current", { conversationId: open.id }));
   });
   inLibrary.subscribe(closeSource);
   openId.subscribe(closeSource);
