@@ -3,6 +3,7 @@
 import pytest
 
 from citewell.sdk.testing import ScriptedServer
+from tests.support.llama import llama_server  # noqa: F401 (a fixture)
 from tests.support.server import Server, settings_for
 
 

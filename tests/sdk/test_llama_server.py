@@ -13,13 +13,13 @@ from citewell.models.probe import SEARCH, probe
 from citewell.sdk import DiscoveredModel, Message, ModelError, Request, TextDelta
 from citewell.sdk.testing import PluginHost, check_events, collect
 from citewell_llm_qwen_local import Settings, llm_routes
-from tests.support.llama import KEY, KEY_NAME, MODEL, WINDOW, llama_server, run_llama  # noqa: F401
+from tests.support.llama import KEY, KEY_NAME, MODEL, WINDOW, run_llama
 
 ASK_TO_SEARCH = Message("user", "Search the knowledge base for the leave policy.")
 
 
 @pytest.fixture
-def server(llama_server):  # noqa: F811
+def server(llama_server):
     return llama_server
 
 

@@ -39,6 +39,7 @@ class SignIn:
         self._plugins = plugins
         self._users = accounts
         self._key = key
+        self._jwt_key = jwt.Key.load(key, "HS256")
         self.operator_token = secrets.token_urlsafe(32)
 
     def signature(self, purpose: str) -> str:
@@ -49,7 +50,7 @@ class SignIn:
         if same_token(token, self.operator_token):
             return Session(OPERATOR)
         try:
-            claims = jwt.decode(token, self._key, ["HS256"], options={"require": ["sub", "exp", "ver"]})
+            claims = jwt.decode(token, self._jwt_key, ["HS256"], options={"require": ["sub", "exp", "ver"]})
         except jwt.InvalidTokenError:
             raise Unauthorized("Sign in first: the token is missing, wrong or expired") from None
         row = await self._database.first(BY_ID, id=claims["sub"])
@@ -103,7 +104,7 @@ class SignIn:
 
     def _token(self, row: Row) -> str:
         claims = {"sub": row.id, "ver": row.token_version, "exp": int(time.time()) + TOKEN_SECONDS}
-        return jwt.encode(claims, self._key, "HS256")
+        return jwt.encode(claims, self._jwt_key, "HS256")
 
 
 def same_token(given: str, expected: str) -> bool:

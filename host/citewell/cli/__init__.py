@@ -20,8 +20,17 @@ for module in (serve, knowledge, ask, accounts, settings):
 
 def main() -> None:
     try:
-        citewell()
+        sys.exit(citewell(standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        sys.exit(error.message)
+    except click.ClickException as error:
+        _fail(error.format_message())
+    except click.Abort:
+        sys.exit(130)
     except Exception as error:
-        # One clear line, and no traceback.
-        cause = getattr(error, "message", None) or f"{type(error).__name__}: {error}"
-        sys.exit(f"Error: {' '.join(cause.splitlines())}")
+        _fail(getattr(error, "message", None) or f"{type(error).__name__}: {error}")
+
+
+def _fail(cause: str) -> None:
+    """One clear line, and no traceback."""
+    sys.exit(f"Error: {' '.join(cause.splitlines())}")
