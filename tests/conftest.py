@@ -1,10 +1,21 @@
 """Servers for tests. Most tests share one, and keep out of each other's way by having users of their own."""
 
+import os
+
 import pytest
 
 from citewell.sdk.testing import ScriptedServer
 from tests.support.llama import llama_server  # noqa: F401 (a fixture)
 from tests.support.server import Server, settings_for
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """Where every program is installed, as in CI, a skip means that something is wrong."""
+    report = yield
+    if report.skipped and os.environ.get("CITEWELL_TEST_NO_SKIP"):
+        report.outcome, report.longrepr = "failed", f"No skip is allowed: {report.longrepr}"
+    return report
 
 
 @pytest.fixture(scope="session")

@@ -120,7 +120,8 @@ class Watch:
 
         # Where the system sends no events, as on a network drive, the regular scan finds the changes.
         with suppress(OSError, RuntimeError):
-            async for _ in awatch(self._root, watch_filter=None, debounce=1000):
+            # It can be cancelled only when it times out.
+            async for _ in awatch(self._root, watch_filter=None, debounce=1000, rust_timeout=200):
                 self._changed.set()
 
     async def _scan(self) -> None:
