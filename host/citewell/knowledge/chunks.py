@@ -95,6 +95,8 @@ def _table(table: Table) -> Iterator[tuple[str, str]]:
         line = _line(cells + [""] * (len(names) - len(cells)))
         size = _size([line])
         if _size(opening or header) + used + size > MAX_BYTES:
+            if opening == header and not batch:  # What follows names the columns itself.
+                opening.clear()
             yield from flush()
             used = 0
         if size > room:

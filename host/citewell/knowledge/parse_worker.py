@@ -26,6 +26,7 @@ REPORT_SECONDS = 0.1
 OCR_PATIENCE = 6
 MAX_NAMED_RANGES = 30
 ADD_OCR = "Add the OCR plugin (plugins/ocr) and index the file again."
+OCR_FAILED = "OCR failed; the server's log has the cause."
 
 
 class Limits(Struct, frozen=True):
@@ -72,11 +73,11 @@ def read(job: Job) -> Iterator[Report]:
     count = 0
     for part in job.reader.read(job.content):
         if isinstance(part, Picture):
-            text = ""
+            text = None
             if job.recognizer:
                 yield Progress([], job.patience * OCR_PATIENCE)
-                text = job.recognizer.recognize(part.render())
-            else:
+                text = _recognize(part, job.recognizer)
+            if text is None:
                 unread.append(part.page)
             part = Prose(text or part.text, part.page)
         for piece in chunk(part):
@@ -87,12 +88,21 @@ def read(job: Job) -> Iterator[Report]:
                 )
             yield Progress([piece], job.patience)
         yield Progress([], job.patience)
+    remedy = OCR_FAILED if job.recognizer else ADD_OCR
     if count:
-        yield Done(f"{_name(unread)} left out, being scanned or garbled. {ADD_OCR}" if unread else None)
+        yield Done(f"{_name(unread)} left out, being scanned or garbled. {remedy}" if unread else None)
     elif unread:
-        yield Failed(f"The file has no readable text. {_name(unread)} scanned or garbled. {ADD_OCR}")
+        yield Failed(f"The file has no readable text. {_name(unread)} scanned or garbled. {remedy}")
     else:
         yield Failed("The file has no readable text.")
+
+
+def _recognize(picture: Picture, recognizer: Recognizer) -> str | None:
+    try:
+        return recognizer.recognize(picture.render())
+    except Exception as error:
+        logging.warning("%s failed on page %s: %.300r", recognizer.name, picture.page, error)
+        return None
 
 
 def _name(unread: list[int | None]) -> str:
@@ -160,6 +170,18 @@ def _cap_memory(limit: int) -> None:
             resource.setrlimit(resource.RLIMIT_DATA, (limit, resource.getrlimit(resource.RLIMIT_DATA)[1]))
 
 
+def _lower_priority() -> None:
+    """Chat comes first. Threads that start later inherit this."""
+    if sys.platform == "win32":
+        import ctypes
+
+        this_process, below_normal = ctypes.c_void_p(-1), 0x4000
+        ctypes.windll.kernel32.SetPriorityClass(this_process, below_normal)
+    else:
+        with suppress(OSError):
+            os.nice(10)
+
+
 def _listen(source: BinaryIO, requests: "queue.SimpleQueue[bytes]") -> None:
     """The pipe closes when the server ends, however it ends; so then does this process, even in mid-file."""
     try:
@@ -170,6 +192,7 @@ def _listen(source: BinaryIO, requests: "queue.SimpleQueue[bytes]") -> None:
 
 
 def main() -> None:
+    _lower_priority()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     source, output = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a library prints must not land among the reports.

@@ -37,6 +37,7 @@ class Parser:
     def __init__(self, limits: Limits | None = None) -> None:
         self._limits = limits or Limits()
         self._worker: Process | None = None
+        self._turn = asyncio.Lock()
         self._plugins: object = None
         self._idle: asyncio.TimerHandle | None = None
         self._ending: set[asyncio.Task[object]] = set()
@@ -55,9 +56,11 @@ class Parser:
             request = pickle.dumps(Job(content, reader, recognizer, self._limits))
         except (pickle.PickleError, AttributeError, TypeError) as error:
             raise UnreadableDocument(f"The plugin for this format is faulty: it must be picklable ({error}).") from None
+        async with self._turn:
+            return await self._run(request, (list(readers), recognizer, list(sys.path)))
 
+    async def _run(self, request: bytes, plugins: object) -> Parsed:
         # A worker keeps the modules that it has imported, so it cannot outlive an upgrade.
-        plugins = (list(readers), recognizer, list(sys.path))
         if plugins != self._plugins or (self._worker and self._worker.returncode is not None):
             self._end_worker()
         if self._idle:

@@ -1,17 +1,20 @@
 """Puts the text of a laid-out page back in reading order. The PDF reader and OCR share it."""
 
 import re
+from bisect import bisect
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 from statistics import median
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 UNSPACED = re.compile("[\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef]")
 MARKER = re.compile(
     r"(?:[-–*•●○■□◆▪·o]|\(?\w{1,2}\)|\d{1,2}(?:\.\d+)*\.)(?=\s|$)|[•●■◆▪]|[\d一二三四五六七八九十]+、|（\w{1,2}）|第\w{1,5}[章节条]\s"
 )
+FIGURE = re.compile(r"[-+($¥€£]*\d[-\d.,:/]*[%)]?")
 SOFT_HYPHEN = "\xad"
 # Distances are in line heights.
 NARROWEST_COLUMN = 7
@@ -29,6 +32,7 @@ class Span(Struct):
     bottom: float
     size: float = 0
     """Of the font, if that is known."""
+    is_bold: bool = False
 
     @property
     def width(self) -> float:
@@ -53,10 +57,10 @@ def lines(spans: Sequence[Span]) -> list[Line]:
         if last is None or not span.is_level_with(last) or span.right <= last.left:
             found.append([span])
         elif len(found[-1]) == 1 and MARKER.fullmatch(last.text):
-            found[-1] = [Span(f"{last.text} {span.text}", last.left, span.top, span.right, span.bottom, span.size)]
+            found[-1] = [replace(span, text=f"{last.text} {span.text}", left=last.left)]
         else:
             found[-1].append(span)
-    return found
+    return _zip_columns(found)
 
 
 def paragraphs(page: Sequence[Line]) -> Iterator[list[Line]]:
@@ -91,6 +95,33 @@ def unwrap(paragraph: Sequence[Line]) -> str:
             joint = "" if UNSPACED.match(before[-1]) or UNSPACED.match(after) else " "
         pieces += [joint, after]
     return "".join(pieces).replace(SOFT_HYPHEN, "")
+
+
+def _zip_columns(page: list[Line]) -> list[Line]:
+    """A table of figures that was drawn a column at a time gets its rows back."""
+    starts = [at for at in range(1, len(page)) if page[at][0].bottom < page[at - 1][0].top]
+    kept: list[Line] = []
+    for start, end in pairwise([0, *starts, len(page)]):
+        earlier = sorted(kept, key=lambda line: line[0].bottom)
+        pairs = [(line, _level_line(earlier, line[0])) for line in page[start:end]]
+        for is_beside, group in groupby(pairs, lambda pair: bool(pair[1])):
+            rows = list(group)
+            figures = sum(any(FIGURE.fullmatch(span.text) for span in line + other) for line, other in rows)
+            if (
+                is_beside
+                and figures >= max(FEWEST_COLUMN_LINES, len(rows) * 0.7)
+                and not any(_is_prose([span for line in side for span in line]) for side in zip(*rows, strict=True))
+            ):
+                for line, other in rows:
+                    other[:] = sorted(other + line, key=lambda span: span.left)
+            else:
+                kept += (line for line, _ in rows)
+    return kept
+
+
+def _level_line(by_bottom: Sequence[Line], span: Span) -> Line:
+    at = bisect(by_bottom, span.top + span.height / 2, key=lambda line: line[0].bottom)
+    return by_bottom[at] if at < len(by_bottom) and span.is_level_with(by_bottom[at][0]) else []
 
 
 def _untangle(spans: Sequence[Span]) -> Sequence[Span]:

@@ -1,12 +1,14 @@
 """Runs RapidOCR, whose models come in its wheel, and puts the lines that it finds in reading order."""
 
+import cmath
 import io
 import math
 import os
 from collections.abc import Iterator
 from functools import cache
-from statistics import median
+from statistics import median_low
 
+import numpy as np
 from PIL import Image, ImageOps
 from rapidocr import RapidOCR  # type: ignore[import-untyped]
 
@@ -16,6 +18,12 @@ LONGEST_SIDE = 2000
 # A long screenshot is read in pieces, since it would be too small to read if it were shrunk to fit.
 TALLEST_SHAPE = 2.5
 OVERLAP = 100
+VOTERS = 5
+CONTRAST = 32
+BLANK_KEPT = 40
+
+Box = list[complex]
+"""Four corners, clockwise from the top left."""
 
 
 @cache
@@ -23,6 +31,7 @@ def engine() -> RapidOCR:
     return RapidOCR(
         params={
             "Global.log_level": "error",
+            "Det.limit_side_len": 320,
             "EngineConfig.onnxruntime.intra_op_num_threads": min(max((os.cpu_count() or 1) - 1, 1), 4),
         }
     )
@@ -30,6 +39,9 @@ def engine() -> RapidOCR:
 
 def read(file: bytes) -> str:
     image = _flattened(ImageOps.exif_transpose(Image.open(io.BytesIO(file))))
+    image = _squeezed(image)
+    if not all(image.size):
+        return ""
     is_long = image.height > image.width * TALLEST_SHAPE
     image.thumbnail((LONGEST_SIDE, image.height if is_long else LONGEST_SIDE))
     spans = list(_spans(image))
@@ -42,18 +54,27 @@ def _flattened(image: Image.Image) -> Image.Image:
     return image.convert("RGB")
 
 
+def _squeezed(image: Image.Image) -> Image.Image:
+    """Narrows the blank bands. The detector overlooks a few words on a page that is otherwise empty."""
+    shades = np.asarray(image.convert("L"))
+    paper = int(np.median(shades[::8, ::8]))
+    ink = (shades < paper - CONTRAST) | (shades > paper + CONTRAST)
+    reach = np.ones(2 * BLANK_KEPT + 1)
+    rows, columns = (np.convolve(ink.any(axis), reach)[BLANK_KEPT:-BLANK_KEPT] > 0 for axis in (1, 0))
+    return Image.fromarray(np.asarray(image)[rows][:, columns])
+
+
 def _spans(image: Image.Image) -> Iterator[Span]:
     step = LONGEST_SIDE - 2 * OVERLAP if image.height > LONGEST_SIDE else image.height
     for start in range(0, image.height, step):
         top = max(start - OVERLAP, 0)
-        found = engine()(image.crop((0, top, image.width, min(start + step + OVERLAP, image.height))))
+        piece = image.crop((0, top, image.width, min(start + step + OVERLAP, image.height)))
+        found = engine()(piece, use_det=True, use_rec=True)
         if not getattr(found, "txts", None):
             continue
-        # Corners run clockwise from the top left. Turning them back levels a page that was scanned askew or sideways.
         boxes = [[complex(x, y) for x, y in box] for box in found.boxes.tolist()]
-        long_sides = [max(box[1] - box[0], box[3] - box[0], key=abs) for box in boxes]
-        angle = median(math.atan2(side.imag, side.real) for side in long_sides)
-        turn = complex(math.cos(angle), -math.sin(angle))
+        # Turning the corners back levels a page that was scanned askew, sideways or upside down.
+        turn = cmath.rect(1, -_slant(piece, boxes))
         for box, text in zip(boxes, found.txts, strict=True):
             if text.strip() and start <= top + sum(box).imag / 4 < start + step:
                 corners = [corner * turn for corner in box]
@@ -61,6 +82,26 @@ def _spans(image: Image.Image) -> Iterator[Span]:
                 # The detector pads its boxes, so that neighbouring lines overlap.
                 padding = (ys[2] - ys[1]) / 8
                 yield Span(text.strip(), xs[1] + padding, ys[1] + padding, xs[2] - padding, ys[2] - padding)
+
+
+def _slant(image: Image.Image, boxes: list[Box]) -> float:
+    """The angle at which the lines run, clockwise."""
+    longest = sorted(boxes, key=lambda box: abs(_long_side(box)))[-VOTERS:]
+    angle = median_low(cmath.phase(_long_side(box)) for box in longest)
+    upside_down = 0
+    for box in longest:
+        xs, ys = [corner.real for corner in box], [corner.imag for corner in box]
+        line = image.crop((min(xs), min(ys), max(xs) + 1, max(ys) + 1)).rotate(math.degrees(angle), expand=True)
+        height, width = sorted((abs(box[1] - box[0]), abs(box[3] - box[0])))
+        width = min(width, height * 6)  # The classifier sees a few words best.
+        left, top = (line.width - width) / 2, (line.height - height) / 2
+        verdict = engine()(line.crop((left, top, left + width + 1, top + height + 1)), use_det=False, use_rec=False)
+        upside_down += any(label == "180" and score > 0.9 for label, score in verdict.cls_res or ())
+    return angle + math.pi * (upside_down > len(longest) / 2)
+
+
+def _long_side(box: Box) -> complex:
+    return max(box[1] - box[0], box[3] - box[0], key=abs)
 
 
 def _top_down(spans: list[Span]) -> list[Span]:

@@ -13,6 +13,8 @@ from citewell_readers.tables import SPANNED
 # `Fallback` repeats a text box for old programs; `rt` is a pronunciation guide.
 UNSHOWN = {"del", "moveFrom", "Fallback", "pPr", "rPr", "rt"}
 CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
+# Without these marks, a formula's ½ would read as 12.
+FORMULA = {"num": "({})/", "den": "({})", "sup": "^({})", "sub": "_({})", "rad": "√({})"}
 HEADING_STYLE = re.compile(r"(?:heading|标题) ?(\d)|title", re.IGNORECASE)
 BODY_LEVEL = 9
 MAX_COLUMNS = 64
@@ -64,6 +66,9 @@ class Document:
                 yield element.text or ""
             elif tag in CHARACTERS:
                 yield CHARACTERS[tag]
+            elif tag in FORMULA:
+                inner = "".join(self._runs(element, asides))
+                yield inner and FORMULA[tag].format(inner)
             elif tag == "txbxContent":
                 asides.append(element)
             elif tag in ("footnoteReference", "endnoteReference"):

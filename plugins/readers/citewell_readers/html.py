@@ -10,7 +10,10 @@ from citewell_readers.outline import Block, Grid, Heading, sections
 from citewell_readers.tables import SPANNED
 from citewell_readers.text import decode
 
-UNREAD = "script, style, template, noscript, iframe, svg, select, rt, rp, annotation, nav, [role=navigation]"
+UNREAD = (
+    "script, style, template, noscript, iframe, svg, select, rt, rp, annotation, "
+    "nav, [role=navigation], [role=search], li:has(> a[hreflang]:only-child)"
+)
 HEADINGS = {f"h{level}": level for level in range(1, 7)}
 PARAGRAPHS = {
     "p",
@@ -98,7 +101,8 @@ def _text(node: LexborNode) -> str:
 
 def _holds_data(table: LexborNode) -> bool:
     """Otherwise it only lays out the page."""
-    return table.attrs.get("role") != "presentation" and not table.css_first("td table, td h1, td h2, td h3")
+    nests = any(part.css_first("table, h1, h2, h3") for part in table.iter() if part.tag == "tbody")
+    return table.attrs.get("role") != "presentation" and not nests
 
 
 def _grid(table: LexborNode) -> Grid:

@@ -25,7 +25,9 @@ FEWEST_OUTLINES = 20
 RENDER_PIXELS = 2000
 HEADING_SCALE = 1.14
 HEADING = re.compile(r"(?=.*[^\W\d]{2}).{2,100}(?<![.,;。，；])")
+SECTION_NUMBER = re.compile(r"\d{1,2}(?:\.\d{1,2})*")
 FEWEST_TABLE_ROWS = 3
+PAGE_NUMBER = re.compile(r"(?:page|第|[-–—])? ?(\d{1,4}) ?(?:页|[-–—]|(?:of|/) ?\d+)?", re.IGNORECASE)
 
 
 def read(content: bytes) -> Iterator[Part]:
@@ -41,6 +43,7 @@ def read(content: bytes) -> Iterator[Part]:
 
 def _pages(document: pdfium.PdfDocument) -> Iterator[Block]:
     sizes: Counter[float] = Counter()
+    seen: set[tuple[object, int]] = set()
     for number in range(1, len(document) + 1):
         yield Page(number)
         with closing(document[number - 1]) as page:
@@ -56,7 +59,24 @@ def _pages(document: pdfium.PdfDocument) -> Iterator[Block]:
                 for span in spans:
                     here[span.size] += len(span.text)
                 sizes += here
-                yield from _blocks(lines(spans), max(counts.most_common(1)[0][0] for counts in (sizes, here)))
+                body_size = max(counts.most_common(1)[0][0] for counts in (sizes, here))
+                yield from _blocks(_without_running_lines(lines(spans), number, seen), body_size)
+
+
+def _without_running_lines(page: list[Line], number: int, seen: set[tuple[object, int]]) -> list[Line]:
+    """A header, a footer or a page number is kept only the first time. It stands apart, at the top or the foot."""
+    if len(page) < 4:
+        return page
+    first, second, *_, last_but_one, last = sorted(page, key=lambda line: line[0].top)
+    running = []
+    for line, gap in ((first, second[0].top - first[0].bottom), (last, last[0].top - last_but_one[0].bottom)):
+        text = " ".join(span.text for span in line)
+        counter = PAGE_NUMBER.fullmatch(text)
+        mark = int(counter[1]) - number if counter else text, round(line[0].top)
+        if gap > line[0].height and len(line) == 1 and mark in seen:
+            running.append(line)
+        seen.add(mark)
+    return [line for line in page if all(line is not each for each in running)]
 
 
 def _is_scan(page: pdfium.PdfPage, spans: Sequence[Span]) -> bool:
@@ -95,8 +115,10 @@ def _blocks(page: Sequence[Line], body_size: float) -> Iterator[Block]:
 def _prose(page: Sequence[Line], body_size: float) -> Iterator[Block]:
     for paragraph in paragraphs(page):
         text, size = unwrap(paragraph), min(span.size for line in paragraph for span in line)
-        is_heading = size > body_size * HEADING_SCALE and HEADING.fullmatch(text.replace("\n", " "))
-        yield Heading(-size, text) if is_heading else text
+        words = [span for line in paragraph for span in line if not SECTION_NUMBER.fullmatch(span.text)]
+        is_bold_line = len(words) == 1 and words[0].is_bold and size >= body_size
+        stands_out = is_bold_line or size > body_size * HEADING_SCALE
+        yield Heading(-size, text) if stands_out and HEADING.fullmatch(text.replace("\n", " ")) else text
 
 
 def _table(page: Sequence[Line], start: int) -> Iterator[list[str]]:

@@ -2,7 +2,8 @@
 
 import math
 import re
-from ctypes import byref
+from ctypes import create_string_buffer
+from statistics import mode
 
 import pypdfium2 as pdfium  # type: ignore[import-untyped]
 from pypdfium2 import raw
@@ -16,14 +17,26 @@ UNMAPPED = r"\x00\x01\x03-\x08\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd"
 JUNK = re.compile(rf"[{UNMAPPED}\xa1-\xb6\xb8-\xff]")
 UNREADABLE = re.compile(rf"[{UNMAPPED}]")
 SYMBOL_FONT_BULLET = re.compile(r"[\uf000-\uf0ff]")
+BOLD_FONT = re.compile(rb"bold|black|heavy|-medi\b|cmbx", re.IGNORECASE)
 GARBLED_SHARE = 0.4
 SAMPLES = 24
 # In line heights: wider than a space in justified text, narrower than the gutter between columns.
 WIDE_GAP = 0.8
+NARROW_GAP = 0.15
 
 
 class PageText:
     def __init__(self, page: pdfium.PdfPage) -> None:
+        self._box, self._matrix = raw.FS_RECTF(), raw.FS_MATRIX()
+        self._load(page)
+        words = (WORD.search(self._text, len(self._text) * fifth // 5) for fifth in range(5))
+        self._turns = mode([self._turn(word.start()) for word in words if word] or [0])
+        # PDFium orders text as the page is shown, so a landscape table must be shown upright.
+        if self._text and page.get_rotation() != (upright := -self._turns % 4 * 90):
+            page.set_rotation(upright)
+            self._load(page)
+
+    def _load(self, page: pdfium.PdfPage) -> None:
         self._page = page.get_textpage()
         self._handle = self._page.raw
         self._text: str = self._page.get_text_range(errors="replace")
@@ -44,58 +57,60 @@ class PageText:
         return len(unmapped) > len(sample) * GARBLED_SHARE and letters < len(unmapped) / 2
 
     def spans(self) -> list[Span]:
-        text, handle, box = self._text, self._handle, raw.FS_RECTF()
-        pointer, get_box = byref(box), raw.FPDFText_GetLooseCharBox
-        turns = self._turns()
-
-        def edges(at: int) -> tuple[float, float, float, float]:
-            get_box(handle, at, pointer)
-            left, top, right, bottom = box.left, -box.top, box.right, -box.bottom
-            for _ in range(turns):
-                left, top, right, bottom = top, -right, bottom, -left
-            return left, top, right, bottom
-
-        found: list[tuple[Span, int, int]] = []
-        for word in WORD.finditer(text):
+        found: list[Span] = []
+        ends: list[list[int]] = []
+        done = 0
+        for word in WORD.finditer(self._text):
             start, end = word.span()
-            left, top, right, bottom = edges(start)
-            right = max(right, edges(end - 1)[2])
-            if found:
-                span, first, _ = found[-1]
-                height = span.bottom - span.top
-                if (
-                    -height < left - span.right < height * WIDE_GAP
-                    and top < span.bottom - height / 4
-                    and bottom > span.top + height / 4
-                ):
-                    span.right = right
-                    found[-1] = span, first, end
-                    continue
-            found.append((Span("", left, top, right, bottom), start, end))
-        for span, start, end in found:
-            span.text = _clean(text[start:end])
-            span.size = self._size(start + len(text[start:end].rsplit(None, 1)[0]) // 2)
-        return [span for span, _, _ in found if span.text]
+            left, top, right, bottom = self._edges(start)
+            right = max(right, self._edges(end - 1)[2])
+            last = found[-1] if found else None
+            height, gap = (last.bottom - last.top, left - last.right) if last else (0, 0)
+            if last and -height < gap < height * WIDE_GAP and min(last.bottom - top, bottom - last.top) > height / 4:
+                # PDFium starts a new line at a superscript, whether or not there is a space.
+                is_joined = gap < height * NARROW_GAP and self._text[done:start] == "\r\n"
+                last.text += word[0] if is_joined else " " + word[0]
+                last.right = right
+                ends[-1][1] = start
+            else:
+                found.append(Span(word[0], left, top, right, bottom))
+                ends.append([start, start])
+            done = end
+        for span, (first, last_word) in zip(found, ends, strict=True):
+            span.text = _clean(span.text)
+            span.size = self._size(first)
+            span.is_bold = self._is_bold(last_word) and self._is_bold(first)
+        return [span for span in found if span.text]
 
-    def _turns(self) -> int:
-        """Quarter turns clockwise of most of the text, as on a landscape page."""
-        angles = sorted(raw.FPDFText_GetCharAngle(self._handle, word.start()) for word in self._some_words())
-        return round(angles[len(angles) // 2] / (math.pi / 2)) % 4 if angles else 0
+    def _edges(self, at: int) -> tuple[float, float, float, float]:
+        box = self._box
+        raw.FPDFText_GetLooseCharBox(self._handle, at, box)
+        left, top, right, bottom = box.left, -box.top, box.right, -box.bottom
+        for _ in range(self._turns):
+            left, top, right, bottom = top, -right, bottom, -left
+        return left, top, right, bottom
 
-    def _some_words(self) -> list[re.Match[str]]:
-        return [word for fifth in range(5) if (word := WORD.search(self._text, len(self._text) * fifth // 5))]
+    def _turn(self, at: int) -> int:
+        """In quarters, clockwise."""
+        raw.FPDFText_GetMatrix(self._handle, at, self._matrix)
+        return round(math.atan2(-self._matrix.b, self._matrix.a) / (math.pi / 2)) % 4
 
-    def _size(self, near: int) -> float:
-        at = word.start() if (word := WORD.search(self._text, near)) else near
-        matrix = raw.FS_MATRIX()
-        raw.FPDFText_GetMatrix(self._handle, at, matrix)
-        size: float = raw.FPDFText_GetFontSize(self._handle, at) * math.hypot(matrix.c, matrix.d)
-        return round(size, 1)
+    def _size(self, at: int) -> float:
+        """Text that stands sideways is given none, so that a large stamp is not taken for a heading."""
+        if self._turn(at) != self._turns:
+            return 0
+        size: float = raw.FPDFText_GetFontSize(self._handle, at) * math.hypot(self._matrix.c, self._matrix.d)
+        return round(abs(size), 1)
+
+    def _is_bold(self, at: int) -> bool:
+        name = create_string_buffer(128)
+        raw.FPDFText_GetFontInfo(self._handle, at, name, len(name), None)
+        return BOLD_FONT.search(name.value) is not None
 
 
 def _clean(text: str) -> str:
     if text.isascii() and text.isprintable():
         return text
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
-    text = text.replace("\r\n", "").replace("\ufffe", SOFT_HYPHEN).replace("\x02", SOFT_HYPHEN)
+    text = text.replace("\ufffe", SOFT_HYPHEN).replace("\x02", SOFT_HYPHEN)
     return " ".join(UNREADABLE.sub("", SYMBOL_FONT_BULLET.sub("•", text)).split())

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from citewell.sdk import Row, Table
 
 LOOKAHEAD_ROWS = 40
-MAX_TITLE_ROWS = 3
+MAX_TITLE_ROWS = 5
+MAX_TITLE_CHARACTERS = 150
 MAX_HEADER_ROWS = 3
 # An amount or a date. A bare year is left out, since years head columns.
 VALUE = re.compile(r"(?!(?:19|20)\d\d$)[-+(（$¥￥€£ ]*\d[-\d.,:/ ]*[%)）元€]?")
@@ -57,7 +58,9 @@ def tables(rows: Iterable[Row]) -> Iterator[Table]:
         titles = [" ".join(filter(str.strip, cells)) for cells in opening[:start]]
         for _ in range(start + height):
             ahead.popleft()
-        yield Table(header, body(), "\n".join(titles), headings=titles[:1])
+        yield Table(
+            header, body(), "\n".join(titles), headings=[" ".join(titles)[:MAX_TITLE_CHARACTERS]] if titles else []
+        )
 
 
 def _filled(rows: Iterable[Row]) -> Iterator[tuple[Row, bool]]:
@@ -138,6 +141,8 @@ def _labels_anew(cells: Sequence[str], below: Sequence[str]) -> bool:
 def _starts_anew(last: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
     """After an empty row, a row of names between rows of values is the header of another table."""
     wide = [cells for cells in rows if _count(cells) > 1]
+    while len(wide) > 2 and _count(wide[0]) * 2 <= _count(wide[1]) and not _has_values(wide[0]):
+        del wide[0]
     if len(wide) < 2 or not _has_values(last) or _has_values(wide[0]) or not _has_values(wide[1]):
         return False
     # A row that merely lacks its values leaves their columns empty, or puts a dash or "N/A" in them.
