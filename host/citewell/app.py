@@ -69,6 +69,7 @@ async def open_citewell(folder: DataFolder, settings_file: Path, docs: Path | No
 
         plugins = PluginManager(folder, http, SECTIONS)
         stack.push_async_callback(plugins.close)
+        plugins.shelf.sweep()
         create_if_missing(settings_file)
         settings = Settings(store, Mirror(settings_file, folder.settings_synced), live, plugins)
         await settings.refresh()

@@ -1,6 +1,7 @@
 """`citewell settings` and `citewell secrets`."""
 
 import json
+import logging
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -28,7 +29,7 @@ def check(place: Place, file: Path | None) -> None:
     from citewell.settings.service import validate_edits
     from citewell.settings.store import Snapshot
 
-    file, plugins = file or place.settings_file, _plugins(place)
+    file, plugins = file or place.settings_file, default_plugins(place)
     if not file.exists():
         raise click.ClickException(f"There is no file {file}")
     try:
@@ -52,7 +53,7 @@ def schema(place: Place) -> None:
     """Print the JSON Schema of settings.yaml, for editors."""
     from citewell.settings.sections import file_schema
 
-    click.echo(json.dumps(file_schema(_plugins(place).section_types), ensure_ascii=False, indent=2))
+    click.echo(json.dumps(file_schema(default_plugins(place).section_types), ensure_ascii=False, indent=2))
 
 
 @click.group()
@@ -74,14 +75,15 @@ def rotate(place: Place) -> None:
         click.echo(f"Rotated. The new key is in {place.folder.master_key}; earlier backups need the old one.")
 
 
-def _plugins(place: Place) -> "PluginManager":
+def default_plugins(place: Place) -> "PluginManager":
+    """The plugins with no settings, which need neither the store nor a server."""
     from citewell.app import SECTIONS
     from citewell.base.logs import configure_logging
     from citewell.plugins.manager import PluginManager
     from citewell.sdk.http import http_client
     from citewell.settings.store import Snapshot
 
-    configure_logging(as_json=False)
+    configure_logging(as_json=False, level=logging.CRITICAL)
     plugins = PluginManager(place.folder, http_client(), SECTIONS)
     plugins.adopt(Snapshot())
     return plugins

@@ -3,18 +3,18 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Annotated
+from typing import Annotated, Any
 
 import httpx
-import msgspec
 import structlog
 
 from citewell.base.tasks import Tasks
 from citewell.plugins.loading import Found, Loader
 from citewell.plugins.plugin import BoundHost, Plugin
 from citewell.plugins.registry import HostSection, Registry
+from citewell.plugins.shelf import Shelf
 from citewell.sdk import CitewellError, InvalidSetting, Name, Section, about
-from citewell.settings.sections import InvalidSection
+from citewell.settings.sections import InvalidSection, explained, salvage
 from citewell.settings.store import Snapshot
 from citewell.storage.folder import DataFolder
 
@@ -31,7 +31,8 @@ class PluginManager:
         self._folder = folder
         self._http = http
         self._sections: list[type[HostSection]] = [*sections, PluginSettings]
-        self._loader = Loader(folder.installed_plugins)
+        self.shelf = Shelf(folder.installed_plugins)
+        self._loader = Loader(self.shelf)
         self._found = self._loader.find()
         self._leases: Counter[Registry] = Counter()
         self._retired: set[Plugin] = set()
@@ -68,8 +69,10 @@ class PluginManager:
         with self.trial(snapshot) as registry:
             for name, error in registry.errors.items():
                 culprits = [name] if name in changed else set(changed) & registry.plugins.keys()
-                if culprits and (name in changed or name not in self.current.errors):
-                    cause = error if isinstance(error, InvalidSetting) else InvalidSetting(describe(error))
+                # A plugin that fails whatever its settings say must not hold up the rest of a file.
+                is_new = str(error) != str(self.current.errors.get(name))
+                if culprits and (is_new or (name in changed and isinstance(error, InvalidSetting))):
+                    cause = error if isinstance(error, InvalidSetting) else InvalidSetting(error.message)
                     raise InvalidSection(min(culprits), cause)
             for section in self._sections:
                 try:
@@ -85,15 +88,35 @@ class PluginManager:
         for name, error in self.current.errors.items():
             if str(error) != str(before.errors.get(name)):
                 log.error("a plugin is left out", plugin=name, cause=describe(error))
+        for namespace, cause in self.current.unreadable.items() - before.unreadable.items():
+            log.error("defaults stand in for stored settings that are not valid", section=namespace, cause=cause)
         self._retired |= set(before.plugins.values()) - set(self.current.plugins.values())
         self._close_unused()
         for listener in self.on_swap:
             listener()
 
+    def has_changed(self) -> bool:
+        return self._loader.has_changed()
+
     def rescan(self) -> None:
         """Takes up plugins that were installed or removed."""
         self._found = self._loader.find()
         self.adopt(self.current.snapshot)
+
+    def states(self) -> list[dict[str, Any]]:
+        errors = self.current.errors
+        return [
+            {
+                "name": name,
+                "version": plugin.found.version,
+                "description": plugin.description,
+                "source": plugin.found.source,
+                "state": "disabled" if plugin.disabled else "failed" if name in errors else "active",
+                "error": describe(errors[name]) if name in errors else None,
+                "restartNeeded": plugin.restart_needed,
+            }
+            for name, plugin in self.current.plugins.items()
+        ]
 
     async def close(self) -> None:
         self._retired |= set(self.current.plugins.values())
@@ -102,7 +125,7 @@ class PluginManager:
         await self._closing.wait(10)
 
     def _build(self, snapshot: Snapshot) -> Registry:
-        disabled = msgspec.convert(snapshot.values.get(PluginSettings.namespace, {}), PluginSettings).disabled
+        disabled = salvage(snapshot.values.get(PluginSettings.namespace, {}), PluginSettings)[0].disabled
         plugins = [self._plugin(found, snapshot, name in disabled) for name, found in self._found.items()]
         return Registry(plugins, snapshot, self._sections)
 
@@ -114,9 +137,10 @@ class PluginManager:
         plugin = Plugin(found, snapshot.values.get(found.name), host, disabled)
         try:
             if not disabled:
+                plugin.restart_needed = self._loader.needs_restart(found)
                 plugin.call_hooks(self._loader.load(found))
-        except (Exception, SystemExit) as error:
-            plugin.error = error
+        except BaseException as error:
+            plugin.fail(error)
         return plugin
 
     def _close_unused(self) -> None:
@@ -128,10 +152,15 @@ class PluginManager:
         self._retired &= in_use
 
 
-def describe(error: BaseException) -> str:
+def describe(error: Exception) -> str:
+    if isinstance(error, InvalidSetting):
+        return explained(error)
     return error.message if isinstance(error, CitewellError) else f"{type(error).__name__}: {error}"
 
 
 async def _close(plugin: Plugin) -> None:
     for close in reversed(plugin.host.closers):
-        await close()
+        try:
+            await close()
+        except (Exception, SystemExit) as error:
+            log.error("a plugin failed to close", plugin=plugin.name, cause=type(error).__name__)

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self, TypeVar
 
-import msgspec
-
+from citewell.base.errors import Conflict
 from citewell.plugins.plugin import PART_TYPES, Plugin
-from citewell.sdk import Embedder, InvalidSetting, Reader, Recognizer, Route, SearchEngine, Section, Tool
+from citewell.sdk import CitewellError, Embedder, Reader, Recognizer, Route, SearchEngine, Section, Tool
+from citewell.settings.sections import salvage
 from citewell.settings.store import Snapshot
 
 
@@ -24,9 +24,12 @@ class Registry:
     def __init__(self, plugins: Sequence[Plugin], snapshot: Snapshot, sections: Sequence[type[HostSection]]) -> None:
         self.plugins = {plugin.name: plugin for plugin in plugins}
         self.snapshot = snapshot
-        self.errors: dict[str, BaseException] = {}
+        self.errors: dict[str, CitewellError] = {}
+        """Why a plugin is left out, by its name."""
+        self.unreadable: dict[str, str] = {}
+        """Why a stored section of the host is not wholly in force, by its namespace."""
         self.section_types: dict[str, type[Section]] = {section.namespace: section for section in sections}
-        self._settings = {kind: msgspec.convert(snapshot.values.get(kind.namespace, {}), kind) for kind in sections}
+        self._settings = {kind: self._read(kind) for kind in sections}
         self._parts: dict[str, dict[str, Any]] = {hook: {} for hook in PART_TYPES}
         self._owners: dict[tuple[str, str], str] = {}
         for plugin in plugins:
@@ -48,10 +51,23 @@ class Registry:
     def plugin_of(self, route: str) -> str:
         return self._owners["llm_routes", route]
 
+    @property
+    def built_in_names(self) -> set[str]:
+        """Of the host's sections, and of the bundled plugins and their parts."""
+        bundled = {name for name, plugin in self.plugins.items() if plugin.found.source == "bundled"}
+        parts = {name for (_, name), owner in self._owners.items() if owner in bundled}
+        return {kind.namespace for kind in self._settings} | bundled | parts
+
+    def _read(self, section: type[S]) -> S:
+        value, faults = salvage(self.snapshot.values.get(section.namespace, {}), section)
+        if faults:
+            self.unreadable[section.namespace] = "; ".join(faults)
+        return value
+
     def _admit(self, plugin: Plugin) -> None:
         """Takes all of a plugin's parts, or none."""
         if plugin.name in self.section_types:
-            self.errors[plugin.name] = InvalidSetting(f"The name {plugin.name} belongs to a section of the host")
+            self.errors[plugin.name] = Conflict(f"The name {plugin.name} belongs to a section of the host")
             return
         if plugin.section:
             self.section_types[plugin.name] = plugin.section
@@ -60,7 +76,7 @@ class Registry:
             self.errors[plugin.name] = plugin.error
         elif taken := claims.keys() & self._owners.keys():
             claim = min(taken)
-            self.errors[plugin.name] = InvalidSetting(f"The name {claim[1]} is in use by {self._owners[claim]}")
+            self.errors[plugin.name] = Conflict(f"The name {claim[1]} is in use by {self._owners[claim]}")
         else:
             for (hook, name), part in claims.items():
                 self._parts[hook][name] = part

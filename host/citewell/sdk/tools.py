@@ -59,7 +59,7 @@ class Tool(Struct, frozen=True):
         return self.spec.name
 
 
-def tool(function: Callable[..., Awaitable[str | ToolResult]]) -> Tool:
+def tool(function: Callable[..., Awaitable[str | ToolResult]], *, name: str | None = None) -> Tool:
     """A tool from a typed async function and its docstring. A parameter named `context` gets the `ToolContext`."""
     arguments_type = parameters_of(function, without="context")
     takes_context = "context" in inspect.signature(function).parameters
@@ -75,7 +75,7 @@ def tool(function: Callable[..., Awaitable[str | ToolResult]]) -> Tool:
     definitions = msgspec.json.schema(arguments_type)["$defs"]
     schema = definitions.pop("Arguments") | ({"$defs": definitions} if definitions else {})
     del schema["title"]
-    return Tool(ToolSpec(function.__name__, inspect.getdoc(function) or "", schema), run)
+    return Tool(ToolSpec(name or function.__name__, inspect.getdoc(function) or "", schema), run)
 
 
 def parameters_of(function: Callable[..., Any], without: str) -> type[Struct]:

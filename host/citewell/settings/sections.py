@@ -21,6 +21,11 @@ class InvalidSection(InvalidSetting):
 
 def parse(value: Any, section: type[S]) -> S:
     _check_shape(value, inspect.type_info(section), "")
+    return convert(value, section)
+
+
+def convert(value: Any, section: type[S]) -> S:
+    """Unlike `parse`, it passes over unknown keys, which an upgrade may leave in a stored section."""
     try:
         return msgspec.convert(value, section)
     except msgspec.ValidationError as error:
@@ -30,7 +35,29 @@ def parse(value: Any, section: type[S]) -> S:
             path = join(path, error.__cause__.path)
         elif missing := re.fullmatch(r"Object missing required field `(.*)`", message):
             message, path = "This field is required", join(path, missing[1])
+        elif message.startswith(("Invalid enum value", "Invalid value")):
+            # msgspec quotes the value, which may be a key pasted into the wrong field.
+            message = "This is not one of the allowed values"
         raise InvalidSetting(message, path) from None
+    except (Exception, SystemExit) as error:
+        raise InvalidSetting(f"The section's own check broke with {type(error).__name__}") from None
+
+
+def salvage(value: Any, section: type[S]) -> tuple[S, list[str]]:
+    """A stored section, with defaults for the fields that no longer parse, and what is wrong with each."""
+    faults: list[str] = []
+    while value != {}:
+        try:
+            return convert(value, section), faults
+        except InvalidSetting as error:
+            faults.append(explained(error))
+            key = re.split(r"[.\[]", error.path)[0]
+            value = {k: v for k, v in value.items() if k != key} if isinstance(value, dict) and key in value else {}
+    return convert({}, section), faults
+
+
+def explained(error: InvalidSetting) -> str:
+    return f"{error.path}: {error.message}" if error.path else error.message
 
 
 def schema_of(section: type[msgspec.Struct]) -> dict[str, Any]:

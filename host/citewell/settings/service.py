@@ -30,6 +30,11 @@ class Consumer(Protocol):
 
     def adopt(self, snapshot: Snapshot) -> None: ...
 
+    def has_changed(self) -> bool:
+        """Whether a `rescan` may change which sections are served."""
+
+    def rescan(self) -> None: ...
+
 
 def validate(changes: Mapping[str, Any], base: Snapshot, consumer: Consumer) -> None:
     for namespace, value in changes.items():
@@ -60,7 +65,7 @@ class Settings:
         self._unserved: set[str] = set()
 
     async def refresh(self) -> None:
-        """Takes up what other nodes have committed, then what was edited in the file."""
+        """Takes up what other nodes have committed, what was installed, and what was edited in the file."""
         async with self._lock:
             await self._catch_up()
 
@@ -69,7 +74,7 @@ class Settings:
             await self.refresh()
 
     async def follow_file(self) -> None:
-        if self.mirror.has_changed():
+        if self.mirror.has_changed() or self._consumer.has_changed():
             await self.refresh()
 
     async def replace(self, namespace: str, value: Any, author: str, expected_revision: int | None = None) -> int:
@@ -111,6 +116,8 @@ class Settings:
         latest = await self.store.read(self.snapshot)
         if latest.revisions != self.snapshot.revisions:
             self._adopt(latest)
+        if self._consumer.has_changed():
+            self._consumer.rescan()
         await self._sync_file()
 
     async def _commit(self, changes: Mapping[str, Any], author: str) -> None:
