@@ -4,20 +4,22 @@ import cmath
 import io
 import math
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from statistics import median_low
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageOps
-from rapidocr import RapidOCR  # type: ignore[import-untyped]
+from rapidocr import RapidOCR
 
-from citewell.sdk.layout import Span, lines, paragraphs, unwrap
+from citewell.sdk.layout import SOFT_HYPHEN, Span, lines, paragraphs, unwrap
 
 LONGEST_SIDE = 2000
 # A long screenshot is read in pieces, since it would be too small to read if it were shrunk to fit.
 TALLEST_SHAPE = 2.5
-OVERLAP = 100
+LINE_END_HYPHEN = re.compile(r"(?<=[a-z])-$")
 VOTERS = 5
 CONTRAST = 32
 BLANK_KEPT = 40
@@ -27,25 +29,23 @@ Box = list[complex]
 
 
 @cache
-def engine() -> RapidOCR:
+def engine() -> Callable[..., Any]:
+    """What it returns depends on the steps that are asked for."""
+    threads = min(max((os.cpu_count() or 1) - 1, 1), 4)
     return RapidOCR(
         params={
             "Global.log_level": "error",
             "Det.limit_side_len": 320,
-            "EngineConfig.onnxruntime.intra_op_num_threads": min(max((os.cpu_count() or 1) - 1, 1), 4),
+            "EngineConfig.onnxruntime.intra_op_num_threads": threads,
         }
     )
 
 
 def read(file: bytes) -> str:
     image = _flattened(ImageOps.exif_transpose(Image.open(io.BytesIO(file))))
-    image = _squeezed(image)
-    if not all(image.size):
-        return ""
-    is_long = image.height > image.width * TALLEST_SHAPE
-    image.thumbnail((LONGEST_SIDE, image.height if is_long else LONGEST_SIDE))
-    spans = list(_spans(image))
-    return "\n\n".join(map(unwrap, paragraphs(lines(_top_down(spans)))))
+    image.thumbnail((LONGEST_SIDE, image.height if image.height > image.width * TALLEST_SHAPE else LONGEST_SIDE))
+    pages = (lines(_top_down(_spans(piece))) for piece in _pieces(image))
+    return "\n\n".join(unwrap(paragraph) for page in pages for paragraph in paragraphs(page))
 
 
 def _flattened(image: Image.Image) -> Image.Image:
@@ -54,34 +54,36 @@ def _flattened(image: Image.Image) -> Image.Image:
     return image.convert("RGB")
 
 
-def _squeezed(image: Image.Image) -> Image.Image:
-    """Narrows the blank bands. The detector overlooks a few words on a page that is otherwise empty."""
+def _pieces(image: Image.Image) -> Iterator[Image.Image]:
+    """Blank bands are narrowed, since the detector overlooks a few words on a page that is otherwise empty."""
     shades = np.asarray(image.convert("L"))
     paper = int(np.median(shades[::8, ::8]))
     ink = (shades < paper - CONTRAST) | (shades > paper + CONTRAST)
     reach = np.ones(2 * BLANK_KEPT + 1)
     rows, columns = (np.convolve(ink.any(axis), reach)[BLANK_KEPT:-BLANK_KEPT] > 0 for axis in (1, 0))
-    return Image.fromarray(np.asarray(image)[rows][:, columns])
+    pixels, ink_by_row = np.asarray(image)[rows][:, columns], ink.sum(1)[rows]
+    while len(pixels):
+        cut = LONGEST_SIDE
+        if len(pixels) > cut:  # Between two lines, where there is least ink.
+            cut -= int(ink_by_row[cut : cut * 3 // 4 : -1].argmin())
+        yield Image.fromarray(pixels[:cut])
+        pixels, ink_by_row = pixels[cut:], ink_by_row[cut:]
 
 
 def _spans(image: Image.Image) -> Iterator[Span]:
-    step = LONGEST_SIDE - 2 * OVERLAP if image.height > LONGEST_SIDE else image.height
-    for start in range(0, image.height, step):
-        top = max(start - OVERLAP, 0)
-        piece = image.crop((0, top, image.width, min(start + step + OVERLAP, image.height)))
-        found = engine()(piece, use_det=True, use_rec=True)
-        if not getattr(found, "txts", None):
-            continue
-        boxes = [[complex(x, y) for x, y in box] for box in found.boxes.tolist()]
-        # Turning the corners back levels a page that was scanned askew, sideways or upside down.
-        turn = cmath.rect(1, -_slant(piece, boxes))
-        for box, text in zip(boxes, found.txts, strict=True):
-            if text.strip() and start <= top + sum(box).imag / 4 < start + step:
-                corners = [corner * turn for corner in box]
-                xs, ys = sorted(each.real for each in corners), sorted(each.imag + top for each in corners)
-                # The detector pads its boxes, so that neighbouring lines overlap.
-                padding = (ys[2] - ys[1]) / 8
-                yield Span(text.strip(), xs[1] + padding, ys[1] + padding, xs[2] - padding, ys[2] - padding)
+    found = engine()(image, use_det=True, use_rec=True)
+    if not getattr(found, "txts", None):
+        return
+    boxes = [[complex(x, y) for x, y in box] for box in found.boxes.tolist()]
+    # Turning the corners back levels a page that was scanned askew, sideways or upside down.
+    turn = cmath.rect(1, -_slant(image, boxes))
+    for box, text in zip(boxes, found.txts, strict=True):
+        corners = [corner * turn for corner in box]
+        xs, ys = sorted(corner.real for corner in corners), sorted(corner.imag for corner in corners)
+        # The detector pads its boxes, so that neighbouring lines overlap.
+        padding = min(xs[2] - xs[1], ys[2] - ys[1]) / 8
+        if text := LINE_END_HYPHEN.sub(SOFT_HYPHEN, text.strip()):
+            yield Span(text, xs[1] + padding, ys[1] + padding, xs[2] - padding, ys[2] - padding)
 
 
 def _slant(image: Image.Image, boxes: list[Box]) -> float:
@@ -104,7 +106,7 @@ def _long_side(box: Box) -> complex:
     return max(box[1] - box[0], box[3] - box[0], key=abs)
 
 
-def _top_down(spans: list[Span]) -> list[Span]:
+def _top_down(spans: Iterable[Span]) -> list[Span]:
     rows: list[list[Span]] = []
     for span in sorted(spans, key=lambda span: span.top):
         if rows and span.is_level_with(rows[-1][0]):

@@ -11,8 +11,14 @@ from tests.support.reading import read, text_of
 pytest.importorskip("rapidocr")
 (RECOGNIZER,) = pytest.importorskip("citewell_ocr").text_recognizers()
 
-LEFT = "Herons wade through the shallows at dawn and wait for small fish to come within reach of their long beaks, then strike at once and swallow them whole."
-RIGHT = "Beavers fell willows beside the stream and drag the branches down to their dam, where they pack them with mud and stones until the water rises."
+LEFT = (
+    "Herons wade through the shallows at dawn and wait for small fish to come within reach "
+    "of their long beaks, then strike at once and swallow them whole."
+)
+RIGHT = (
+    "Beavers fell willows beside the stream and drag the branches down to their dam, "
+    "where they pack them with mud and stones until the water rises."
+)
 
 
 def picture(page, height=220):
@@ -63,7 +69,7 @@ def test_the_frames_of_a_tiff_are_pages():
 
 def test_a_long_transparent_screenshot_loses_and_repeats_no_line():
     ink = Image.new("L", (740, 2100), 255)
-    for number, top in enumerate([0, 1745, 1980]):
+    for number, top in enumerate([0, 1000, 1940]):
         ink.paste(picture(f"Message number {number}", 80), (0, top))
     ink.paste(0, (0, 0, 3, 2100))  # A border leaves no blank band to squeeze out.
     image = Image.merge("LA", [Image.new("L", ink.size), ink.point(lambda shade: 255 - shade)])

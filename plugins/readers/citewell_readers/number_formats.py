@@ -12,18 +12,26 @@ from functools import cache, partial
 Show = Callable[[float], str]
 
 # Codes that a file only names by number. Those that follow the reader's locale are given in ISO order.
-BUILT_IN = {
-    **{1: "0", 2: "0.00", 3: "#,##0", 4: "#,##0.00", 9: "0%", 10: "0.00%", 11: "0.00E+00", 48: "##0.0E+0"},
-    **{12: "# ?/?", 13: "# ??/??", 14: "yyyy-mm-dd", 15: "d-mmm-yy", 16: "d-mmm", 17: "mmm-yy"},
-    **{18: "h:mm AM/PM", 19: "h:mm:ss AM/PM", 20: "h:mm", 21: "h:mm:ss", 22: "yyyy-mm-dd h:mm", 30: "yyyy-mm-dd"},
-    **{31: "yyyy年m月d日", 32: "h时mm分", 33: "h时mm分ss秒", 45: "mm:ss", 46: "[h]:mm:ss", 47: "mm:ss.0"},
-    **dict.fromkeys((5, 6, 37, 38, 41, 42), "#,##0;(#,##0)"),
-    **dict.fromkeys((7, 8, 39, 40, 43, 44), "#,##0.00;(#,##0.00)"),
-    **dict.fromkeys((27, 36, 50, 52, 57), "yyyy年m月"),
-    **dict.fromkeys((28, 29, 51, 53, 54, 58), "m月d日"),
-    **dict.fromkeys((34, 55), "上午/下午h时mm分"),
-    **dict.fromkeys((35, 56), "上午/下午h时mm分ss秒"),
-}
+BUILT_IN = (
+    {1: "0", 2: "0.00", 3: "#,##0", 4: "#,##0.00", 9: "0%", 10: "0.00%", 11: "0.00E+00", 48: "##0.0E+0"}
+    | {12: "# ?/?", 13: "# ??/??", 14: "yyyy-mm-dd", 15: "d-mmm-yy", 16: "d-mmm", 17: "mmm-yy"}
+    | {18: "h:mm AM/PM", 19: "h:mm:ss AM/PM", 20: "h:mm", 21: "h:mm:ss", 22: "yyyy-mm-dd h:mm", 30: "yyyy-mm-dd"}
+    | {31: "yyyy年m月d日", 32: "h时mm分", 33: "h时mm分ss秒", 45: "mm:ss", 46: "[h]:mm:ss", 47: "mm:ss.0"}
+    | dict.fromkeys((5, 6, 37, 38, 41, 42), "#,##0;(#,##0)")
+    | dict.fromkeys((7, 8, 39, 40, 43, 44), "#,##0.00;(#,##0.00)")
+    | dict.fromkeys((27, 36, 50, 52, 57), "yyyy年m月")
+    | dict.fromkeys((28, 29, 51, 53, 54, 58), "m月d日")
+    | dict.fromkeys((34, 55), "上午/下午h时mm分")
+    | dict.fromkeys((35, 56), "上午/下午h时mm分ss秒")
+)
+DATE_FIELDS = (
+    {"y": "{0:%y}", "yy": "{0:%y}", "yyy": "{0.year}", "yyyy": "{0.year}"}
+    | {"m": "{0.month}", "mm": "{0.month:02}", "mmm": "{0:%b}", "mmmm": "{0:%B}", "mmmmm": "{0:%b}"}
+    | {"d": "{0.day}", "dd": "{0.day:02}", "ddd": "{0:%a}", "dddd": "{0:%A}", "aaa": "{day}", "aaaa": "星期{day}"}
+    | {"h": "{hour}", "hh": "{hour:02}", "s": "{0.second}", "ss": "{0.second:02}"}
+    | {"am/pm": "{0:%p}", "上午/下午": "{half}午", "[h]": "{hours}", "[m]": "{minutes}", "[s]": "{seconds}"}
+    | {"[hh]": "{hours:02}", "[mm]": "{minutes:02}", "[ss]": "{seconds:02}"}
+)
 TOKEN = re.compile(
     r'"[^"]*"|[\\_*!].|\[[^\]]*\]|general|G/通用格式|am/pm|上午/下午|e[+-]|y+|m+|d+|h+|s+|a{3,4}|.', re.I
 )
@@ -128,14 +136,7 @@ def _fraction(largest_denominator: int, value: float) -> str:
 def _date(tokens: list[str], from_1904: bool) -> Show:
     codes = [token.lower() for token in tokens]
     twelve_hours = "am/pm" in codes or "上午/下午" in codes
-    fields = {
-        **{"y": "{0:%y}", "yy": "{0:%y}", "yyy": "{0.year}", "yyyy": "{0.year}"},
-        **{"m": "{0.month}", "mm": "{0.month:02}", "mmm": "{0:%b}", "mmmm": "{0:%B}", "mmmmm": "{0:%b}"},
-        **{"d": "{0.day}", "dd": "{0.day:02}", "ddd": "{0:%a}", "dddd": "{0:%A}", "aaa": "{day}", "aaaa": "星期{day}"},
-        **{"h": "{hour}", "hh": "{hour:02}", "s": "{0.second}", "ss": "{0.second:02}"},
-        **{"am/pm": "{0:%p}", "上午/下午": "{half}午", "[h": "{hours}", "[m": "{minutes}", "[s": "{seconds}"},
-    }
-    pieces = [fields.get(code) or fields.get(code[:2] if DATE_PART.fullmatch(code) else "") for code in codes]
+    pieces = [DATE_FIELDS.get(code) for code in codes]
     parts = [(at, code.lstrip("[")[0]) for at, code in enumerate(codes) if DATE_PART.fullmatch(code)]
     for place, (at, _) in enumerate(parts):
         # After hours or before seconds, `m` means minutes.

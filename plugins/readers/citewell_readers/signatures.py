@@ -2,7 +2,6 @@
 
 import io
 import re
-from typing import NoReturn
 
 from citewell.sdk import UnreadableDocument
 
@@ -22,12 +21,12 @@ def real_format(content: bytes, claimed: str) -> str:
     if IMAGE.match(content):
         return "image"
     if content.startswith(b"{\\rtf"):
-        _refuse("Rich Text (.rtf)", ".docx")
+        raise _refusal("Rich Text (.rtf)", ".docx")
     if claimed in ("docx", "xlsx", "xls"):
         if b"urn:schemas-microsoft-com:office:spreadsheet" in content[:1024]:
-            _refuse("an Excel 2003 XML spreadsheet", ".xlsx")
+            raise _refusal("an Excel 2003 XML spreadsheet", ".xlsx")
         if content.startswith(b"MIME-Version:"):
-            _refuse("a web archive (.mht)", f".{claimed}")
+            raise _refusal("a web archive (.mht)", f".{claimed}")
         if WEB_PAGE.search(content, 0, 1024):
             return "html"
     if claimed == "xls" and not content.startswith(b"\x09"):  # Excel 4 and older have no container.
@@ -40,12 +39,12 @@ def _zipped(content: bytes) -> str:
 
     names = ZipFile(io.BytesIO(content)).namelist()
     if "xl/workbook.bin" in names:
-        _refuse("a binary Excel workbook (.xlsb)", ".xlsx")
+        raise _refusal("a binary Excel workbook (.xlsb)", ".xlsx")
     for folder, module in FOLDERS.items():
         if any(name.startswith(folder) for name in names):
             return module
     if "content.xml" in names:
-        _refuse("an OpenDocument file", ".docx, .xlsx or .pptx")
+        raise _refusal("an OpenDocument file", ".docx, .xlsx or .pptx")
     raise UnreadableDocument("The file is really a ZIP archive. Unpack it, and add the files in it.")
 
 
@@ -62,11 +61,11 @@ def _compound(content: bytes) -> str:
     if streams & {"workbook", "book"}:
         return "xls"
     if "worddocument" in streams:
-        _refuse("an old Word document (.doc)", ".docx")
+        raise _refusal("an old Word document (.doc)", ".docx")
     if "powerpoint document" in streams:
-        _refuse("an old PowerPoint presentation (.ppt)", ".pptx")
-    _refuse("an Office 97–2003 file (.doc, .xls or .ppt), perhaps a damaged one", ".docx, .xlsx or .pptx")
+        raise _refusal("an old PowerPoint presentation (.ppt)", ".pptx")
+    raise _refusal("an Office 97–2003 file (.doc, .xls or .ppt), perhaps a damaged one", ".docx, .xlsx or .pptx")
 
 
-def _refuse(real: str, remedy: str) -> NoReturn:
-    raise UnreadableDocument(f"The file is really {real}. Open it and save it as {remedy}; renaming is not enough.")
+def _refusal(real: str, remedy: str) -> UnreadableDocument:
+    return UnreadableDocument(f"The file is really {real}. Open it and save it as {remedy}; renaming is not enough.")

@@ -14,6 +14,7 @@ MAX_TITLE_CHARACTERS = 150
 MAX_HEADER_ROWS = 3
 # An amount or a date. A bare year is left out, since years head columns.
 VALUE = re.compile(r"(?!(?:19|20)\d\d$)[-+(（$¥￥€£ ]*\d[-\d.,:/ ]*[%)）元€]?")
+GROUP_LABEL = re.compile(r"[^:：]{0,20}")
 
 SPANNED = "\x1f"
 """Stands in a cell that is merged with the one to its left. It counts as white space, and so is never shown."""
@@ -54,6 +55,9 @@ def tables(rows: Iterable[Row]) -> Iterator[Table]:
 
     while opening := peek(LOOKAHEAD_ROWS):
         start = _first_full_row(opening)
+        if start and not ahead[start][1] and (groups := _as_groups(opening[start - 1], opening[start])):
+            start -= 1
+            opening[start] = groups
         header, height = _header(opening[start:])
         titles = [" ".join(filter(str.strip, cells)) for cells in opening[:start]]
         for _ in range(start + height):
@@ -104,6 +108,16 @@ def _first_full_row(rows: Sequence[Sequence[str]]) -> int:
         if covered >= usual * 0.75 or lacks_corner or (is_header_of_wider_rows and not _has_values(cells)):
             return at
     return 0
+
+
+def _as_groups(cells: Sequence[str], names: Sequence[str]) -> list[str] | None:
+    """Short labels spaced out above the header name groups of its columns, though no merge says so."""
+    if _count(cells) < 2 or SPANNED in cells or not all(map(GROUP_LABEL.fullmatch, cells)) or _has_values(cells):
+        return None
+    if any(all(trio) for trio in zip(cells, cells[1:], names, strict=False)):
+        return None
+    first = next(at for at, cell in enumerate(cells) if cell)
+    return [cell or SPANNED * (at > first) for at, (cell, _) in enumerate(zip_longest(cells, names, fillvalue=""))]
 
 
 def _header(rows: Sequence[Sequence[str]]) -> tuple[list[str], int]:

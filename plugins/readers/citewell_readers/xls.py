@@ -27,8 +27,7 @@ def read(content: bytes) -> Iterator[Part]:
 
     def shown(cell: xlrd.sheet.Cell) -> str:
         if cell.ctype in (xlrd.XL_CELL_NUMBER, xlrd.XL_CELL_DATE):
-            show = formats[cell.xf_index]
-            return show(float(cell.value))
+            return formats[int(cell.xf_index)](float(cell.value))
         if cell.ctype == xlrd.XL_CELL_BOOLEAN:
             return "TRUE" if cell.value else "FALSE"
         return str(xlrd.error_text_from_code[cell.value] if cell.ctype == xlrd.XL_CELL_ERROR else cell.value).strip()

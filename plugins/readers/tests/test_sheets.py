@@ -62,8 +62,14 @@ def test_a_header_of_two_rows_and_cells_merged_downwards(book):
         [None, 5, 6, 7, 8],
     ]
     assert text_of("a.xlsx", book({"S": rows}, merges=[(0, 1, 0, 0), (0, 0, 1, 2), (0, 0, 3, 4), (2, 3, 0, 0)])) == (
-        "| Team | Q1 / Plan | Q1 / Actual | Q2 / Plan | Q2 / Actual |\n| Sales | 1 | 2 | 3 | 4 |\n| Sales | 5 | 6 | 7 | 8 |"
+        "| Team | Q1 / Plan | Q1 / Actual | Q2 / Plan | Q2 / Actual |\n"
+        "| Sales | 1 | 2 | 3 | 4 |\n| Sales | 5 | 6 | 7 | 8 |"
     )
+
+
+def test_a_header_of_two_rows_that_lost_its_merges_in_export():
+    text = text_of("a.csv", "Budget\nTeam,Q1,,Q2,\n,Plan,Actual,Plan,Actual\nSales,1,2,3,4\n")
+    assert text.splitlines()[:2] == ["Budget", "| Team | Q1 / Plan | Q1 / Actual | Q2 / Plan | Q2 / Actual |"]
 
 
 def test_a_second_table_gets_its_own_header_but_an_empty_row_starts_none():

@@ -33,7 +33,8 @@ def test_binary_data_is_not_indexed():
 
 
 def test_markdown_headings_code_and_tables():
-    text = "---\ntitle: Guide\n---\n# Setup\n\n```sh\n# a comment\n```\n\nPorts\n---\n\n| Name | Port |\n|---|---|\n| web | 80 |\n"
+    text = "---\ntitle: Guide\n---\n# Setup\n\n```sh\n# a comment\n```\n\n"
+    text += "Ports\n---\n\n| Name | Port |\n|---|---|\n| web | 80 |\n"
     assert cited("a.md", text) == [
         (None, "title: Guide"),
         ("Setup", "Setup\n\n```sh\n# a comment\n```"),
