@@ -75,8 +75,9 @@ async def main(sizes: list[int], folder: Path) -> None:
                     times[size].append(1000 * (time.perf_counter() - started))
             medians = [median(each) for each in times.values()]
             print(f"{language}, {share} visible".ljust(24), *(f"{ms:8.1f} ({ms / medians[0]:4.1f}x)" for ms in medians))
-    for each in (*indexes.values(), embedder):
-        await each.close()
+    for index in indexes.values():
+        await index.close()
+    await embedder.close()
 
 
 if __name__ == "__main__":

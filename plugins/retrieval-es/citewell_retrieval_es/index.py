@@ -156,7 +156,7 @@ class ServerIndex(Index):
         positions = {}
         for start in range(0, len(documents), PAGE):
             ids = [f"/{name}" for name in documents[start : start + PAGE]]
-            for found in (await self.server.call("POST", f"/{self.alias}/_mget", {"ids": ids}))["docs"]:
+            for found in await self.server.call("POST", f"/{self.alias}/_mget", {"ids": ids}, part="docs"):
                 if "error" in found:
                     raise Refused(503, found["error"])
                 if found["found"]:
@@ -179,7 +179,7 @@ class ServerIndex(Index):
         """A shard that fails makes the search fail: a partial result would read as "nothing more was found"."""
         path = f"/{self.alias}/_search?allow_partial_search_results=false&search_type=dfs_query_then_fetch"
         shape = {"size": limit, "track_total_hits": False, "stored_fields": "_none_", "docvalue_fields": [field]}
-        hits: list[Json] = (await self.server.call("POST", path, request | shape, SEARCH_SECONDS))["hits"]["hits"]
+        hits: list[Json] = (await self.server.call("POST", path, request | shape, SEARCH_SECONDS, "hits"))["hits"]
         return hits
 
 

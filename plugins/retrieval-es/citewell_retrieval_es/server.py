@@ -62,7 +62,10 @@ class Server:
         self.transport = AsyncTransport([node], max_retries=1, meta_header=False)
         self.closed = False
 
-    async def call(self, method: str, path: str, body: Json | bytes | None = None, seconds: int = WRITE_SECONDS) -> Any:
+    async def call(
+        self, method: str, path: str, body: Json | bytes | None = None, seconds: int = WRITE_SECONDS, part: str = ""
+    ) -> Any:
+        """The reply, or the named part of it."""
         if self.closed:
             raise SearchUnavailable("The search index is closed.")
         kind = "application/x-ndjson" if isinstance(body, bytes) else "application/json"
@@ -79,9 +82,9 @@ class Server:
             raise SearchUnavailable(f"The search server cannot be reached ({type(error).__name__}).") from None
         if meta.status >= 300:
             raise Refused(meta.status, reply.get("error") if isinstance(reply, dict) else None)
-        if not isinstance(reply, dict | list):
+        if not isinstance(reply, dict | list) or (part and part not in reply):
             raise SearchUnavailable("What answers at the retrieval-es url is not a search server.")
-        return reply
+        return reply[part] if part and isinstance(reply, dict) else reply
 
     async def bulk(self, alias: str, actions: Iterable[bytes]) -> None:
         """`actions` is drawn on a thread, a batch at a time."""
@@ -97,7 +100,7 @@ class Server:
         # Without require_alias, a write to an index that was dropped would make a new one, with a guessed mapping.
         path = f"/{alias}/_bulk?require_alias=true&filter_path=items.*.status,items.*.error"
         for pause in (*BULK_PAUSES, None):
-            items = (await self.call("POST", path, b"".join(batch)))["items"]
+            items = await self.call("POST", path, b"".join(batch), part="items")
             results = [result for item in items for result in item.values()]
             failed = [(sent, result) for sent, result in zip(batch, results, strict=True) if "error" in result]
             for _, result in failed:

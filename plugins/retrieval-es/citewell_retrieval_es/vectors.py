@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from citewell.sdk import SearchUnavailable, Vectors
+from citewell.sdk import Vectors
 from citewell_retrieval_es.server import Json, Server
 
 MOST_CANDIDATES = 10_000
@@ -100,9 +100,7 @@ DIALECTS = {dialect.name: dialect for dialect in (DenseVector(), KnnVector(), Sc
 
 
 async def best_dialect(server: Server) -> Dialect:
-    about = (await server.call("GET", "/")).get("version")
-    if not isinstance(about, dict):
-        raise SearchUnavailable("What answers at the retrieval-es url is not a search server.")
+    about = await server.call("GET", "/", part="version")
     version = tuple(map(int, re.findall(r"\d+", about["number"])[:2]))
     if about.get("distribution") != "opensearch":
         return DenseVector() if version >= (8, 12) else Scripted()

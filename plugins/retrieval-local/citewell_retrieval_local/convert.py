@@ -29,6 +29,11 @@ def quantise(rows: NDArray[np.float32], largest: int) -> tuple[NDArray[np.int8],
     return np.rint(rows / scales[:, None]).astype(np.int8), scales
 
 
+def first_position(config: dict[str, Any]) -> int:
+    """RoBERTa counts positions from just past its padding id."""
+    return 0 if config["model_type"] == "bert" else int(config["pad_token_id"]) + 1
+
+
 class Bert:
     """The graph from one window's token ids to its hidden states. With one window a run, nothing needs a mask."""
 
@@ -59,9 +64,7 @@ class Bert:
             codes[rows], scales[rows] = quantise(self.weight(WORDS, rows), 127)
         words = self.node("Cast", self.node("Gather", codes, "ids"), to=TensorProto.FLOAT)
         words = self.node("Mul", words, self.node("Gather", scales[:, None], "ids"))
-        # RoBERTa counts positions from just past its padding id.
-        first = 0 if self.config["model_type"] == "bert" else self.config["pad_token_id"] + 1
-        places = self.weight("embeddings.position_embeddings.weight")[first:]
+        places = self.weight("embeddings.position_embeddings.weight")[first_position(self.config) :]
         places = places + self.weight("embeddings.token_type_embeddings.weight")[0]
         return self.add_and_norm(words, self.node("Gather", places, "positions"), "embeddings")
 
@@ -112,9 +115,19 @@ class Bert:
 def fetch(source: str) -> Path:
     if Path(source).is_absolute():
         return Path(source)
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import constants, get_session, snapshot_download
 
+    def limit_waiting(request: Any) -> None:
+        """The client would wait for ever for a list of files from behind a firewall that drops packets."""
+        limits = request.extensions["timeout"]
+        request.extensions["timeout"] = {step: limits[step] or constants.HF_HUB_ETAG_TIMEOUT for step in limits}
+
+    get_session().event_hooks["request"].append(limit_waiting)
     return Path(snapshot_download(source, allow_patterns=[*NEEDED, *OPTIONAL]))
+
+
+def read_optional(path: Path) -> Any:
+    return json.loads(path.read_bytes()) if path.exists() else {}
 
 
 def convert(source: Path, target: Path) -> None:
@@ -123,10 +136,9 @@ def convert(source: Path, target: Path) -> None:
     config = json.loads((source / "config.json").read_bytes())
     if config.get("model_type") not in ("bert", "roberta", "xlm-roberta") or config.get("hidden_act") != "gelu":
         raise ValueError(f"it is of type {config.get('model_type')}, and only BERT and XLM-RoBERTa models can be read")
-    sentences, pooling = (
-        json.loads(path.read_bytes()) if path.exists() else {} for path in map(source.joinpath, OPTIONAL)
-    )
-    window = min(sentences.get("max_seq_length", LONGEST_WINDOW), config["max_position_embeddings"], LONGEST_WINDOW)
+    sentences, pooling = (read_optional(source / name) for name in OPTIONAL)
+    positions = config["max_position_embeddings"] - first_position(config)
+    window = min(sentences.get("max_seq_length", LONGEST_WINDOW), positions, LONGEST_WINDOW)
     with (target / "weights").open("wb") as data:
         (target / "model.onnx").write_bytes(
             Bert(source / "model.safetensors", config, data).model().SerializeToString()

@@ -2,13 +2,18 @@
 
 import json
 import math
+import os
+import unicodedata
 from pathlib import Path
 
 import numpy as np
-import onnxruntime  # type: ignore[import-untyped]
 
 from citewell.sdk import Vectors
 from citewell_retrieval_local.vocabulary import read_vocabulary
+
+# Its official builds report to their maker unless this is set before they load.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+import onnxruntime  # type: ignore[import-untyped]
 
 
 class Encoder:
@@ -29,7 +34,8 @@ class Encoder:
 
     def encode(self, text: str) -> Vectors:
         """A unit vector for the whole text: the mean over windows of equal length."""
-        start, *tokens, end = self.tokenize(text.encode(errors="ignore").decode())
+        text = unicodedata.normalize("NFKC", text.encode(errors="ignore").decode())
+        start, *tokens, end = self.tokenize(text)
         windows = np.array_split(np.array(tokens, np.int64), math.ceil(len(tokens) / self.window) or 1)
         total: Vectors = np.sum([self._pool(np.r_[start, window, end]) for window in windows], axis=0)
         return total / np.linalg.norm(total)

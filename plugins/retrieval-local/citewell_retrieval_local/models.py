@@ -61,8 +61,11 @@ class Model:
 
     async def _load(self) -> "Encoder | str":
         try:
-            if not self.folder.exists():
-                await self._convert()
+            if self.folder.exists():
+                with suppress(Exception):
+                    return await asyncio.to_thread(self._read)
+                shutil.rmtree(self.folder, ignore_errors=True)  # A damaged copy is made anew.
+            await self._convert()
             return await asyncio.to_thread(self._read)
         except Exception as error:
             self.retry_at = time.monotonic() + RETRY_SECONDS
@@ -73,18 +76,14 @@ class Model:
     def _read(self) -> "Encoder":
         from citewell_retrieval_local.encoder import Encoder
 
-        try:
-            return Encoder(self.folder)
-        except Exception:
-            shutil.rmtree(self.folder, ignore_errors=True)  # A damaged copy is made anew at the next try.
-            raise
+        return Encoder(self.folder)
 
     async def _convert(self) -> None:
         log.info("Preparing the embedding model %s. This happens once.", self.source)
         process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-m", f"{__package__}.convert", self.source, self.folder),
             # A bundled plugin is on this process's path only.
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "HF_HUB_DISABLE_TELEMETRY": "1"},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

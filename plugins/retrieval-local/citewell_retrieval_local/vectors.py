@@ -105,7 +105,8 @@ class Table:
         dense = last - first < 2 * len(rows)
         codes = self.codes[first : last + 1] if dense else self.codes[rows]
         dots = np.asarray(simsimd.cdist(query, codes, "dot", out_dtype="float32"))[0]
-        return (dots[rows - first] if dense else dots) * self.scales[rows]
+        scaled: NDArray[np.float32] = (dots[rows - first] if dense else dots) * self.scales[rows]
+        return scaled
 
 
 class VectorSet:
