@@ -1,0 +1,1 @@
+"""What is measured, each driven as its own clients drive it."""
