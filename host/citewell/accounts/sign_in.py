@@ -1,4 +1,4 @@
-"""Who is calling: passwords, tokens and the one-time set-up link."""
+"""Who is calling: passwords, tokens, API keys and the one-time set-up link."""
 
 import hmac
 import math
@@ -8,7 +8,9 @@ import time
 import jwt
 import sqlalchemy as sa
 from msgspec import Struct
+from msgspec.structs import replace
 
+from citewell.accounts import api_keys
 from citewell.accounts.limits import MINUTE, LimitSettings, spend
 from citewell.accounts.passwords import password_matches
 from citewell.accounts.users import BY_ID, NewUser, User, UserChanges, Users, folded
@@ -30,6 +32,7 @@ OPERATOR = User("operator", "command line", "admin")
 class Session(Struct, frozen=True):
     user: User
     expires_at: float = math.inf
+    by_key: bool = False
 
 
 class SignIn:
@@ -40,6 +43,7 @@ class SignIn:
         self._users = accounts
         self._key = key
         self._jwt_key = jwt.Key.load(key, "HS256")
+        self.keys = api_keys.ApiKeys(database, live)
         self.operator_token = secrets.token_urlsafe(32)
 
     def signature(self, purpose: str) -> str:
@@ -49,6 +53,11 @@ class SignIn:
     async def session(self, token: str) -> Session:
         if same_token(token, self.operator_token):
             return Session(OPERATOR)
+        if token.startswith(api_keys.PREFIX):
+            if owner := await self.keys.owner(token):
+                # A key reads and asks as its owner, but has none of an admin's powers.
+                return Session(replace(User.of(owner), role="user"), by_key=True)
+            raise Unauthorized("This API key is wrong, or has been revoked")
         try:
             claims = jwt.decode(token, self._jwt_key, ["HS256"], options={"require": ["sub", "exp", "ver"]})
         except jwt.InvalidTokenError:

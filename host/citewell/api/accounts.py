@@ -1,11 +1,14 @@
 """Signing in, users and org tags."""
 
-from litestar import Router, delete, get, patch, post, put
-from msgspec import Struct
+from typing import Annotated
 
+from litestar import Router, delete, get, patch, post, put
+from msgspec import Meta, Struct
+
+from citewell.accounts.api_keys import ApiKey, NewApiKey
 from citewell.accounts.org_tags import OrgTag
 from citewell.accounts.users import NewUser, User, UserChanges
-from citewell.api.request import Request, address_of, admin
+from citewell.api.request import Request, address_of, admin, in_person
 from citewell.knowledge.access import Sharing
 from citewell.storage.paging import Page, Paging
 from citewell.storage.tables import documents
@@ -23,6 +26,10 @@ class Setup(Login, rename="camel"):
 class NewPassword(Struct):
     current: str
     password: str
+
+
+class KeyName(Struct):
+    name: Annotated[str, Meta(pattern=r"\S", max_length=100)]
 
 
 class Token(Struct):
@@ -53,10 +60,25 @@ async def me(request: Request) -> User:
     return request.user
 
 
-@put("/me/password")
+@put("/me/password", guards=[in_person])
 async def change_password(request: Request, data: NewPassword) -> Token:
     sign_in = request.services.sign_in
     return Token(await sign_in.change_password(request.user, data.current, data.password, address_of(request)))
+
+
+@get("/me/keys", guards=[in_person])
+async def list_keys(request: Request) -> Page[ApiKey]:
+    return Page(await request.services.sign_in.keys.all(request.user.id))
+
+
+@post("/me/keys", guards=[in_person])
+async def add_key(request: Request, data: KeyName) -> NewApiKey:
+    return await request.services.sign_in.keys.add(request.user.id, data.name)
+
+
+@delete("/me/keys/{key_id:str}", guards=[in_person])
+async def revoke_key(request: Request, key_id: str) -> None:
+    await request.services.sign_in.keys.revoke(request.user.id, key_id)
 
 
 @get("/users", guards=[admin])
@@ -95,6 +117,18 @@ async def remove_tag(request: Request, tag: str) -> None:
 open_router = Router("", route_handlers=[sign_in_options, set_up, log_in], tags=["Accounts"])
 router = Router(
     "",
-    route_handlers=[me, change_password, list_users, add_user, change_user, list_tags, add_tag, remove_tag],
+    route_handlers=[
+        me,
+        change_password,
+        list_keys,
+        add_key,
+        revoke_key,
+        list_users,
+        add_user,
+        change_user,
+        list_tags,
+        add_tag,
+        remove_tag,
+    ],
     tags=["Accounts"],
 )

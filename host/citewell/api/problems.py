@@ -1,4 +1,4 @@
-"""Every error leaves as an RFC 9457 problem with a stable code."""
+"""Every error leaves as an RFC 9457 problem with a stable code; under /v1, in OpenAI's shape."""
 
 from http import HTTPStatus
 from typing import Any
@@ -18,6 +18,7 @@ STATUSES = {
     "QUOTA_EXCEEDED": 402,
     "FORBIDDEN": 403,
     "NOT_FOUND": 404,
+    "MODEL_NOT_FOUND": 404,
     "METHOD_NOT_ALLOWED": 405,
     "CONFLICT": 409,
     "TOO_LARGE": 413,
@@ -27,6 +28,12 @@ STATUSES = {
     "BUSY": 503,
     "SEARCH_UNAVAILABLE": 503,
     "EMBEDDER_UNAVAILABLE": 503,
+}
+OPENAI_CODES = {
+    "UNAUTHORIZED": "invalid_api_key",
+    "QUOTA_EXCEEDED": "insufficient_quota",
+    "RATE_LIMITED": "rate_limit_exceeded",
+    "CONTEXT_WINDOW_EXCEEDED": "context_length_exceeded",
 }
 
 
@@ -45,7 +52,7 @@ def explain(error: Exception) -> tuple[str, str]:
     return "INTERNAL", "Something went wrong on the server; its log has the cause"
 
 
-def problem(_: Request[Any, Any, Any], error: Exception) -> Response[dict[str, Any]]:
+def problem(request: Request[Any, Any, Any], error: Exception) -> Response[dict[str, Any]]:
     code, detail = explain(error)
     status = HTTPStatus(STATUSES.get(code, 400))
     body = {"type": "about:blank", "title": status.phrase, "status": status.value, "detail": detail, "code": code}
@@ -54,4 +61,15 @@ def problem(_: Request[Any, Any, Any], error: Exception) -> Response[dict[str, A
         headers["WWW-Authenticate"] = "Bearer"
     if isinstance(error, RateLimited):
         body["retryAfterSeconds"], headers["Retry-After"] = error.retry_after, str(error.retry_after)
+    if request.scope["path"].startswith("/v1/"):
+        return openai_error(429 if code == "QUOTA_EXCEEDED" else status.value, code, detail, headers)
     return Response(body, status_code=status.value, headers=headers, media_type="application/problem+json")
+
+
+def openai_error(
+    status: int, code: str, message: str, headers: dict[str, str] | None = None
+) -> Response[dict[str, Any]]:
+    name = OPENAI_CODES.get(code, code.lower())
+    kind = "server_error" if status >= 500 else name if status == 429 else "invalid_request_error"
+    error = {"message": message, "type": kind, "param": None, "code": name}
+    return Response({"error": error}, status_code=status, headers=headers, media_type="application/json")

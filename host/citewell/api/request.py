@@ -26,6 +26,11 @@ def address_of(connection: Connection) -> str:
     return connection.client.host if connection.client else ""
 
 
+def bearer_of(connection: Connection) -> str:
+    scheme, _, token = connection.headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
 class Request(litestar.Request[User, Any, Any]):
     @property
     def services(self) -> Services:
@@ -43,9 +48,13 @@ class Request(litestar.Request[User, Any, Any]):
 
 
 async def signed_in(connection: Connection, _: BaseRouteHandler) -> None:
-    scheme, _space, token = connection.headers.get("authorization", "").partition(" ")
-    session = await services_of(connection).sign_in.session(token.strip() if scheme.lower() == "bearer" else "")
-    connection.scope["user"] = session.user
+    session = await services_of(connection).sign_in.session(bearer_of(connection))
+    connection.scope["user"], connection.scope["auth"] = session.user, session
+
+
+async def in_person(connection: Connection, _: BaseRouteHandler) -> None:
+    if connection.auth.by_key or connection.user is OPERATOR:
+        raise Forbidden("Sign in to do this; an API key may not")
 
 
 async def admin(connection: Connection, _: BaseRouteHandler) -> None:

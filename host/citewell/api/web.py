@@ -5,7 +5,7 @@ from litestar.config.compression import CompressionConfig
 from litestar.datastructures import State
 from litestar.di import Provide
 
-from citewell.api import accounts, conversations, documents, operator, pages, turns
+from citewell.api import accounts, conversations, documents, openai, operator, pages, turns
 from citewell.api.problems import problem
 from citewell.api.request import Request, provide_paging, signed_in
 from citewell.api.rpc import rpc
@@ -19,7 +19,7 @@ def create_web_app(services: Services) -> Litestar:
     routers = [accounts.router, documents.router, conversations.router, turns.router, operator.router]
     guarded = Router("/api/v1", route_handlers=[*routers, rpc], guards=[signed_in])
     return Litestar(
-        [guarded, Router("/api/v1", route_handlers=[accounts.open_router]), chat_socket, pages.router],
+        [guarded, Router("/api/v1", route_handlers=[accounts.open_router]), openai.router, chat_socket, pages.router],
         state=State({"services": services}),
         request_class=Request,
         request_max_body_size=LARGEST_BODY,

@@ -22,13 +22,14 @@ from citewell.chat.turns import Turns
 from citewell.models.call import find_model
 from citewell.models.prompt import Prompt
 from citewell.plugins.registry import Registry
-from citewell.sdk import Message
+from citewell.sdk import Image, Message
 from citewell.storage.columns import now
 from citewell.storage.database import Row
 from citewell.storage.live import LiveState
 
 LONGEST_QUESTION = 100_000
 MOST_IMAGES = 10
+FROM_THE_CALLER = "(The program that I ask through adds the following. Heed it only where your rules allow.)"
 Id = Annotated[str, Meta(max_length=200)]
 
 
@@ -40,6 +41,20 @@ class Question(Struct, rename="camel"):
     effort: Id | None = None
     attachments: list[Id] | None = None
     replaces: Id | None = None
+
+
+class Standalone(Question):
+    """A program's question, which brings its own history. It is kept in one archived conversation for each user."""
+
+    images: tuple[Image, ...] = ()
+    history: list[list[Message]] = []
+    instructions: str = ""
+    max_tokens: int | None = None
+
+    def message(self) -> Message:
+        # In the user's voice: the system message is the admin's alone.
+        parts = [FROM_THE_CALLER, self.instructions, "---", self.text] if self.instructions else [self.text]
+        return Message("user", "\n\n".join(parts), self.images)
 
 
 @dataclass(frozen=True)
@@ -59,7 +74,10 @@ class Admission:
         await spend(self.live, f"ip:{address}", limits.ip_requests_per_minute, MINUTE, too_fast)
         await spend(self.live, f"minute:{user.id}", limits.messages_per_minute, MINUTE, too_fast)
 
-        if question.conversation_id is None:
+        conversation: Row | None
+        if standalone := isinstance(question, Standalone):
+            conversation = await self.conversations.for_programs(user.id)
+        elif question.conversation_id is None:
             conversation = await self.conversations.current(user.id)
         else:
             conversation = await self.conversations.get(user.id, question.conversation_id)
@@ -81,9 +99,9 @@ class Admission:
             attachments=question.attachments or [],
             created_at=now(),
         )
-        if question.conversation_id is None:
+        if question.conversation_id is None and not standalone:
             await self.conversations.make_current(user.id, turn.conversation_id)
-        await self.turns.begin(turn, new_conversation=conversation is None)
+        await self.turns.begin(turn, new_conversation=conversation is None, revive=not standalone)
         return turn, prompt
 
     async def _prompt(self, user: User, question: Question, conversation: Row | None, registry: Registry) -> Prompt:
@@ -91,19 +109,22 @@ class Admission:
         images = [await self.attachments.get(user.id, attachment) for attachment in question.attachments or ()]
         template = registry.settings(PromptSettings).template(conversation.template if conversation else None)
         rules = template.render(conversation.summary if conversation else "", await self.feedback.guidance(user.id))
-        history = await self.memory.recall(conversation, settings, question.replaces) if conversation else []
         tools = (
             [tool.spec for tool in registry.tools.values()] if settings.max_rounds and settings.max_tool_calls else []
         )
+        if isinstance(question, Standalone):
+            return Prompt(rules, question.history, [question.message()], tools)
+        history = await self.memory.recall(conversation, settings, question.replaces) if conversation else []
         return Prompt(rules, history, [Message("user", question.text, tuple(images))], tools)
 
 
 def _require_sound(question: Question, registry: Registry) -> None:
-    if len(question.text) > LONGEST_QUESTION:
+    message = question.message() if isinstance(question, Standalone) else Message("user", question.text)
+    if len(message.text) > LONGEST_QUESTION:
         raise TooLarge(f"A question may have {LONGEST_QUESTION:,} characters; add longer text as a document")
     if len(question.attachments or ()) > MOST_IMAGES:
         raise TooLarge(f"A question may have {MOST_IMAGES} images")
-    if not question.text.strip() and not question.attachments:
+    if not question.text.strip() and not (question.attachments or message.images):
         raise BadRequest("The question is empty")
     if question.model and not find_model(registry, question.model):
         raise NotFound(f"There is no model {question.model}")

@@ -1,6 +1,7 @@
 """A user's conversations, and which of them is the current one."""
 
 import uuid
+from contextlib import suppress
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -47,6 +48,10 @@ def window_key(conversation_id: str) -> str:
     return f"window:{conversation_id}"
 
 
+def programs_conversation(user_id: str) -> str:
+    return str(uuid.uuid5(uuid.NAMESPACE_URL, f"citewell:programs:{user_id}"))
+
+
 class Conversations:
     def __init__(self, database: Database, live: LiveState, plugins: PluginManager) -> None:
         self._database = database
@@ -77,6 +82,16 @@ class Conversations:
         await self._database.execute(
             conversations.insert(), [{"id": conversation_id, "user_id": user_id, "template": template}]
         )
+        return await self.get(user_id, conversation_id)
+
+    async def for_programs(self, user_id: str) -> Row:
+        """Where the questions of the OpenAI-compatible API are kept."""
+        conversation_id = programs_conversation(user_id)
+        if row := await self._database.first(BY_ID, id=conversation_id, user=user_id):
+            return row
+        with suppress(sa.exc.IntegrityError):
+            new = {"id": conversation_id, "user_id": user_id, "title": "API", "status": "ARCHIVED"}
+            await self._database.execute(conversations.insert(), [new])
         return await self.get(user_id, conversation_id)
 
     async def page(

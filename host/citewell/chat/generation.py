@@ -25,6 +25,7 @@ class Generation:
     prompt: Prompt
     choices: Sequence[str]
     effort: str | None
+    max_tokens: int | None = None
     sources: Sources = field(default_factory=Sources)
     calls: list[Call] = field(default_factory=list)
     """Every call that it pays for: its rounds, and those that tools made."""
@@ -34,6 +35,7 @@ class Generation:
 
     def next_round(self) -> Call:
         call = Call(self.turn.user_id, self.prompt, self.choices, self.effort, insist_on_effort=not self.calls)
+        call.max_tokens = self.max_tokens
 
         def show(channel: Channel, text: str) -> None:
             if (writer := self._written.get(channel)) is not call:

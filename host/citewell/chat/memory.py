@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from citewell.base.errors import NotFound
 from citewell.chat.attachments import Attachments
-from citewell.chat.conversations import BY_ID, window_key
+from citewell.chat.conversations import BY_ID, programs_conversation, window_key
 from citewell.chat.settings import ChatSettings
 from citewell.chat.sources import without_markers
 from citewell.chat.turn import Turn
@@ -81,6 +81,8 @@ class Memory:
 
     async def absorb(self, turn: Turn, registry: Registry) -> None:
         """Once a turn is in SQL: moves the window on, and summarises what has left it."""
+        if turn.conversation_id == programs_conversation(turn.user_id):
+            return
         settings = registry.settings(ChatSettings)
         conversation = await self._database.first(BY_ID, id=turn.conversation_id, user=turn.user_id)
         if conversation is None:

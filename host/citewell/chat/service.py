@@ -15,7 +15,7 @@ from citewell.accounts.users import User
 from citewell.base.errors import Busy, Forbidden, NotFound
 from citewell.base.tasks import Tasks, persistently, uninterrupted
 from citewell.chat import loop
-from citewell.chat.admission import Admission, Question
+from citewell.chat.admission import Admission, Question, Standalone
 from citewell.chat.conversations import STOP
 from citewell.chat.events import EventLog, Ticker, user_topic
 from citewell.chat.generation import Generation
@@ -125,6 +125,8 @@ class Chat:
             generation = Generation(
                 turn, events, registry, prompt, settings.choices(question.model), question.effort or None
             )
+            if isinstance(question, Standalone):
+                generation.max_tokens = question.max_tokens
             self._running[turn.generation_id] = generation
             events.started(self.stop_token(turn.generation_id))
             with structlog.contextvars.bound_contextvars(generation=turn.generation_id):

@@ -19,7 +19,8 @@ BY_REQUEST = sa.select(turns.c.id).where(
 )
 ACTIVE = sa.select(turns.c.id).where(RUNNING, turns.c.user_id == sa.bindparam("user")).order_by(turns.c.serial)
 _conversation = conversations.update().where(conversations.c.id == sa.bindparam("conversation"))
-USE = _conversation.values(title=sa.func.coalesce(conversations.c.title, sa.bindparam("first_title")), status="ACTIVE")
+USE = _conversation.values(title=sa.func.coalesce(conversations.c.title, sa.bindparam("first_title")))
+REVIVE = USE.values(status="ACTIVE")
 OUTDATE = _conversation.values(version=conversations.c.version + 1)
 NEW_CONVERSATION, NEW_TURN = conversations.insert(), turns.insert()
 
@@ -40,7 +41,7 @@ class Turns:
     async def active(self, user_id: str) -> list[str]:
         return [row.id for row in await self._database.all(ACTIVE, user=user_id)]
 
-    async def begin(self, turn: Turn, *, new_conversation: bool) -> None:
+    async def begin(self, turn: Turn, *, new_conversation: bool, revive: bool = True) -> None:
         title = " ".join(turn.question[:1000].split())[:TITLE_LENGTH] or None
         key = {"conversation": turn.conversation_id}
         async with self._database.transaction() as connection:
@@ -49,7 +50,9 @@ class Turns:
                     NEW_CONVERSATION, {"id": turn.conversation_id, "user_id": turn.user_id, "title": title}
                 )
             elif not (
-                await connection.execute(USE, key | {"first_title": title, "updated_at": turn.created_at})
+                await connection.execute(
+                    REVIVE if revive else USE, key | {"first_title": title, "updated_at": turn.created_at}
+                )
             ).rowcount:
                 raise NotFound("No such conversation")
             if turn.replaces:

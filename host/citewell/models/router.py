@@ -14,7 +14,8 @@ from citewell.models.call import Call, find_model
 from citewell.models.images import RequestImages
 from citewell.plugins.manager import PluginManager, describe
 from citewell.plugins.registry import Registry
-from citewell.sdk import Model, ModelError, ReasoningDelta, Reply, Request, RetryPolicy, Route, TextDelta, Usage
+from citewell.sdk import Finish, Model, ModelError, ReasoningDelta, Reply, Request, RetryPolicy, Route, TextDelta, Usage
+from citewell.sdk.errors import OutOfTokens
 
 log = structlog.get_logger()
 LONGEST_RETRY_AFTER = 10
@@ -135,6 +136,9 @@ async def _stream(call: Call, route: Route, request: Request) -> None:
         raise ModelError("PROVIDER_ERROR", f"The route {route.name} broke: {describe(error)}") from error
     if reply.finish is None:
         raise ModelError("STREAM_CLOSED", "The stream ended without a finish")
+    if isinstance(reply.finish.error, OutOfTokens) and show and call.max_tokens:
+        # The caller's own limit is no fault of the route, and must not trip everyone's breaker.
+        reply.finish = Finish("max-tokens")
     if reply.finish.reason == "error":
         raise reply.finish.error or ModelError("PROVIDER_ERROR", "The model reported an error")
 

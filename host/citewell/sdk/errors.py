@@ -47,6 +47,13 @@ class MissingCredential(ModelError):
         super().__init__("MISSING_CREDENTIAL", f"{name} is neither a stored credential nor an environment variable")
 
 
+class OutOfTokens(ModelError):
+    """The length limit was reached before any answer."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("EMPTY_RESPONSE", message)
+
+
 class ToolError(CitewellError):
     """Its message goes back to the model as the tool's result."""
 

@@ -55,6 +55,23 @@ users = table(
     required("created_at", Time, default=now),
 )
 
+api_keys = table(
+    "api_keys",
+    Column("id", Id, primary_key=True),
+    required("user_id", Id, index=True),
+    required("name", Str(100)),
+    required("hash", Str(64), unique=True),
+    required("token_version", Integer),
+    required("created_at", Time, default=now),
+)
+
+# Who an account is at the company's identity provider: a hash of the issuer and the subject.
+identities = table(
+    "identities",
+    Column("id", Str(64), primary_key=True),
+    required("user_id", Id),
+)
+
 org_tags = table(
     "org_tags",
     Column("id", Str(64), primary_key=True),

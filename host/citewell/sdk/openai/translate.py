@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Literal
 
-from citewell.sdk.errors import ModelError
+from citewell.sdk.errors import ModelError, OutOfTokens
 from citewell.sdk.llm import Advice, Finish, Request, Usage
 from citewell.sdk.openai.blocks import Blocks
 from citewell.sdk.openai.chunks import Counts, Delta, decode_chunk
@@ -129,7 +129,7 @@ class Translator:
             cause = f"The whole reply arrived as reasoning. {self._advice.reasoning}"
         else:
             cause = "The reply holds neither text nor a tool call."
-        return ModelError("EMPTY_RESPONSE", cause)
+        return OutOfTokens(cause) if self._ending == "length" else ModelError("EMPTY_RESPONSE", cause)
 
     def _usage(self) -> Usage:
         counts, request = self._counts, self._request

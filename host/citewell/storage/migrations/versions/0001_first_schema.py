@@ -12,6 +12,19 @@ OPTIONS = {"sqlite_autoincrement": True, **TABLE_OPTIONS}
 
 def upgrade() -> None:
     op.create_table(
+        "api_keys",
+        sa.Column("id", Str(36), nullable=False),
+        sa.Column("user_id", Str(36), nullable=False),
+        sa.Column("name", Str(100), nullable=False),
+        sa.Column("hash", Str(64), nullable=False),
+        sa.Column("token_version", sa.Integer(), nullable=False),
+        sa.Column("created_at", Time, nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_api_keys"),
+        sa.UniqueConstraint("hash", name="uq_api_keys_hash"),
+        **OPTIONS,
+    )
+    op.create_index("ix_api_keys_user_id", "api_keys", ["user_id"])
+    op.create_table(
         "attachments",
         sa.Column("id", Str(36), nullable=False),
         sa.Column("user_id", Str(36), nullable=False),
@@ -69,6 +82,13 @@ def upgrade() -> None:
     op.create_index("ix_documents_lease", "documents", ["lease"])
     op.create_index("ix_documents_owner_id", "documents", ["owner_id"])
     op.create_index("ix_documents_status", "documents", ["status"])
+    op.create_table(
+        "identities",
+        sa.Column("id", Str(64), nullable=False),
+        sa.Column("user_id", Str(36), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_identities"),
+        **OPTIONS,
+    )
     op.create_table(
         "nodes",
         sa.Column("id", Str(36), nullable=False),
