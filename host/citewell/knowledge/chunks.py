@@ -92,7 +92,7 @@ def _table(table: Table) -> Iterator[tuple[str, str]]:
         cells = [_cell(cell) for cell in row.cells]
         if not any(cells):
             continue
-        line = _line(cells + [""] * (len(names) - len(cells)))
+        line = _line(cells) + "  |" * (len(names) - len(cells))
         size = _size([line])
         if _size(opening or header) + used + size > MAX_BYTES:
             if opening == header and not batch:  # What follows names the columns itself.
@@ -112,7 +112,7 @@ def _record(names: Sequence[str], cells: Sequence[str]) -> Iterator[str]:
     """A row that does not fit under its header, as `name: value` lines. Each piece begins with the row's key."""
     fields = [
         (f"{_clip(name, MAX_LABEL_BYTES)}: " if name else "", cell)
-        for name, cell in zip_longest(names, cells, fillvalue="")
+        for name, cell in zip_longest(names[: len(cells)], cells, fillvalue="")
         if cell
     ]
     key = ["".join(fields.pop(0))] if _size(fields[0]) <= MAX_LABEL_BYTES else []

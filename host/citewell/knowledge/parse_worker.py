@@ -25,7 +25,7 @@ LENGTH = struct.Struct("!Q")
 REPORT_SECONDS = 0.1
 OCR_PATIENCE = 6
 MAX_NAMED_RANGES = 30
-ADD_OCR = "Add the OCR plugin (plugins/ocr) and index the file again."
+ADD_OCR = "Add the OCR plugin (citewell plugins install ./plugins/ocr) and index the file again."
 OCR_FAILED = "OCR failed; the server's log has the cause."
 
 

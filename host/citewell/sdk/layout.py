@@ -69,7 +69,10 @@ def paragraphs(page: Sequence[Line]) -> Iterator[list[Line]]:
     usual = gaps[len(gaps) // 3] if gaps else 0
     start = 0
     for end, ((above, *_), (below, *_)) in enumerate(pairwise(page), 1):
-        widest = min(usual, below.height * 1.2) + below.height * PARAGRAPH_GAP
+        # A long line that stops in mid-sentence runs on, even where the lines are spaced wider than elsewhere.
+        is_long = above.width > 3 * NARROWEST_COLUMN * above.height and above.right > below.right - below.height
+        runs_on = is_long and (above.text[-1].isalpha() or above.text[-1] in ",，、") and not below.text[0].isupper()
+        widest = (below.height * 2 if runs_on else min(usual, below.height * 1.2)) + below.height * PARAGRAPH_GAP
         if below.top - above.bottom > widest or abs(above.size - below.size) > below.size / 8:
             yield list(page[start:end])
             start = end
@@ -102,7 +105,7 @@ def _zip_columns(page: list[Line]) -> list[Line]:
     starts = [at for at in range(1, len(page)) if page[at][0].bottom < page[at - 1][0].top]
     kept: list[Line] = []
     for start, end in pairwise([0, *starts, len(page)]):
-        earlier = sorted(kept, key=lambda line: line[0].bottom)
+        earlier = sorted(kept, key=lambda line: line[0].bottom) if end - start >= FEWEST_COLUMN_LINES else []
         pairs = [(line, _level_line(earlier, line[0])) for line in page[start:end]]
         for is_beside, group in groupby(pairs, lambda pair: bool(pair[1])):
             rows = list(group)

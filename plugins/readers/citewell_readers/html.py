@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from citewell.sdk import Part
+from citewell.sdk import Part, UnreadableDocument
 from citewell_readers.outline import Block, Grid, Heading, sections
 from citewell_readers.tables import SPANNED
 from citewell_readers.text import decode
@@ -37,6 +37,7 @@ SELF_CLOSED = re.compile(r"<(?:title|script|style|textarea|iframe)\b[^<>]*/>", r
 WRAPPED_CHINESE = re.compile(r"(?<=[\u3000-\u9fff\uff00-\uffef])\n[ \t]*(?=[\u3000-\u9fff\uff00-\uffef])")
 SPACES = re.compile(r"\s+")
 MAX_SPAN = 100
+MAX_COLUMNS = 16_384
 
 
 def read(content: bytes) -> Iterator[Part]:
@@ -114,6 +115,8 @@ def _grid(table: LexborNode) -> Grid:
         for cell in (child for child in row.iter() if child.tag in ("td", "th")):
             while column in cells:
                 column += 1
+            if column > MAX_COLUMNS:
+                raise UnreadableDocument(f"A table in the file is too wide: it has over {MAX_COLUMNS:,} columns.")
             last = number + _span(cell, "rowspan") - 1
             for text in [_text(cell), *[SPANNED] * (min(_span(cell, "colspan"), MAX_SPAN) - 1)]:
                 cells[column] = text

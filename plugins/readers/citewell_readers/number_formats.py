@@ -68,8 +68,11 @@ def formatter(code: str, from_1904: bool = False) -> Show:
     shows = [_section(tokens, from_1904) for tokens in sections]
     conditions = [next(filter(None, map(CONDITION.fullmatch, tokens)), None) for tokens in sections]
     is_conditional = any(conditions)
+    is_calendar = any(token.lower()[0] in "yd" for token in sections[0])
 
     def show(value: float) -> str:
+        if is_calendar and value < 1:  # No day that Excel can show.
+            return general(value)
         if is_conditional:
             at = next((at for at, c in enumerate(conditions) if not c or COMPARE[c[1]](value, float(c[2]))), 0)
         else:
@@ -78,7 +81,8 @@ def formatter(code: str, from_1904: bool = False) -> Show:
             text = shows[at](abs(value)).strip()
         except (ArithmeticError, ValueError):
             return general(value)
-        return f"-{text}" if value < 0 and (at != 1 or is_conditional) and "-" not in sections[at] else text
+        is_signed = value < 0 and (at != 1 or is_conditional) and text != shows[at](0).strip()
+        return f"-{text}" if is_signed and not text.startswith("-") else text
 
     return show
 

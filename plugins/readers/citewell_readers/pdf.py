@@ -44,23 +44,32 @@ def read(content: bytes) -> Iterator[Part]:
 def _pages(document: pdfium.PdfDocument) -> Iterator[Block]:
     sizes: Counter[float] = Counter()
     seen: set[tuple[object, int]] = set()
-    for number in range(1, len(document) + 1):
+    for number, page in enumerate(_open_pages(document), 1):
         yield Page(number)
-        with closing(document[number - 1]) as page:
-            text = PageText(page)
-            if text.is_garbled():
-                yield Picture(partial(_render, page), number)
-                continue
-            spans = text.spans()
-            if _is_scan(page, spans):
-                yield Picture(partial(_render, page), number, "\n".join(map(unwrap, paragraphs(lines(spans)))))
-            elif spans:
-                here: Counter[float] = Counter()
-                for span in spans:
-                    here[span.size] += len(span.text)
-                sizes += here
-                body_size = max(counts.most_common(1)[0][0] for counts in (sizes, here))
-                yield from _blocks(_without_running_lines(lines(spans), number, seen), body_size)
+        render = partial(_render, document, number)
+        if page is None or (text := PageText(page)).is_garbled():
+            yield Picture(render, number)
+        elif _is_scan(page, spans := text.spans()):
+            yield Picture(render, number, "\n".join(map(unwrap, paragraphs(lines(spans)))))
+        elif spans:
+            here: Counter[float] = Counter()
+            for span in spans:
+                here[span.size] += len(span.text)
+            sizes += here
+            body_size = max(counts.most_common(1)[0][0] for counts in (sizes, here))
+            yield from _blocks(_without_running_lines(lines(spans), number, seen), body_size)
+
+
+def _open_pages(document: pdfium.PdfDocument) -> Iterator[pdfium.PdfPage | None]:
+    """None stands for a damaged page."""
+    for index in range(len(document)):
+        try:
+            page = document[index]
+        except pdfium.PdfiumError:
+            yield None
+        else:
+            with closing(page):
+                yield page
 
 
 def _without_running_lines(page: list[Line], number: int, seen: set[tuple[object, int]]) -> list[Line]:
@@ -93,10 +102,11 @@ def _is_scan(page: pdfium.PdfPage, spans: Sequence[Span]) -> bool:
     return inside <= MAX_WATERMARK_CHARACTERS and bool(covered > page.get_width() * page.get_height() / 2)
 
 
-def _render(page: pdfium.PdfPage) -> bytes:
+def _render(document: pdfium.PdfDocument, number: int) -> bytes:
     from citewell_readers.image import as_file
 
-    return as_file(page.render(scale=RENDER_PIXELS / max(page.get_size())).to_pil())
+    with closing(document[number - 1]) as page:
+        return as_file(page.render(scale=RENDER_PIXELS / max(page.get_size())).to_pil())
 
 
 def _blocks(page: Sequence[Line], body_size: float) -> Iterator[Block]:

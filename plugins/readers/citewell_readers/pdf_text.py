@@ -17,6 +17,7 @@ UNMAPPED = r"\x00\x01\x03-\x08\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd"
 JUNK = re.compile(rf"[{UNMAPPED}\xa1-\xb6\xb8-\xff]")
 UNREADABLE = re.compile(rf"[{UNMAPPED}]")
 SYMBOL_FONT_BULLET = re.compile(r"[\uf000-\uf0ff]")
+LEADER = re.compile(r"(?:[.·…] ?){7,}")
 BOLD_FONT = re.compile(rb"bold|black|heavy|-medi\b|cmbx", re.IGNORECASE)
 GARBLED_SHARE = 0.4
 SAMPLES = 24
@@ -109,8 +110,9 @@ class PageText:
 
 
 def _clean(text: str) -> str:
+    text = LEADER.sub(" … ", text)
     if text.isascii() and text.isprintable():
-        return text
+        return text.strip()
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
     text = text.replace("\ufffe", SOFT_HYPHEN).replace("\x02", SOFT_HYPHEN)
     return " ".join(UNREADABLE.sub("", SYMBOL_FONT_BULLET.sub("•", text)).split())

@@ -11,9 +11,9 @@ ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "gb18030", "big5", "cp125
 
 
 def decode(content: bytes) -> str:
-    # The whole file is weighed, since samples miss the few Chinese names in a long table of figures.
+    # Up to 4 MB is weighed, since small samples miss the few Chinese names in a long table of figures.
     match = from_bytes(
-        content, steps=1, chunk_size=len(content), threshold=0.5, cp_isolation=ENCODINGS, preemptive_behaviour=False
+        content, steps=4, chunk_size=2**20, threshold=0.5, cp_isolation=ENCODINGS, preemptive_behaviour=False
     ).best()
     if match is None:
         raise UnreadableDocument("The file is not text in a known encoding. If it is text, save it as UTF-8.")

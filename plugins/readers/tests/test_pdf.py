@@ -52,6 +52,11 @@ def test_a_word_split_at_the_margin_is_whole_again():
     assert "full reimbursement form" in text_of("a.pdf", files.pdf([page]))
 
 
+def test_double_spaced_lines_are_joined():
+    page = drawn(*((50, 700 - 30 * n, line) for n, line in enumerate(files.wrap(CHINESE[:50], 400))))
+    assert text_of("a.pdf", files.pdf([page])) == CHINESE[:50]
+
+
 def test_larger_type_makes_a_heading_that_holds_on_later_pages():
     first = drawn(
         (50, 760, "Annual leave", 16), *((50, 730 - 13 * n, line) for n, line in enumerate(files.wrap(LEFT, 400)))
@@ -99,6 +104,22 @@ def test_scanned_and_garbled_pages_are_named_and_no_junk_is_indexed():
     parsed = read("a.pdf", files.pdf(pages))
     assert [(chunk.page, chunk.text) for chunk in parsed.chunks] == [(1, LEFT), (5, RIGHT), (6, "Scanned by Acme")]
     assert "Pages 2–3, 6 were left out" in parsed.warning and "OCR" in parsed.warning
+
+
+def test_a_damaged_page_costs_only_itself():
+    content = files.pdf([LEFT, RIGHT]).replace(b"/Count 2", b"/Count 3")
+    parsed = read("a.pdf", content)
+    assert [chunk.page for chunk in parsed.chunks] == [1, 2] and "Page 3 was left out" in parsed.warning
+
+
+def test_glyph_numbers_that_pass_for_characters_are_not_indexed():
+    def page(canvas):
+        files.write(canvas, 50, 700, "".join(chr(0x4E00 + 7 * number) for number in range(30)))
+
+    content = files.pdf([LEFT, page])
+    content = content.replace(b"/UniGB-UCS2-H", b"/Identity-H  ").replace(b"(GB1)", b"(XX1)")
+    parsed = read("a.pdf", content)
+    assert [chunk.page for chunk in parsed.chunks] == [1] and "Page 2 was left out" in parsed.warning
 
 
 def test_a_scan_without_ocr_fails_with_the_remedy():

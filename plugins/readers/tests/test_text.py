@@ -60,6 +60,11 @@ def test_a_web_table_with_merged_cells_inside_a_layout_table():
     )
 
 
+def test_spans_that_make_a_table_endlessly_wide_are_refused():
+    with pytest.raises(UnreadableDocument, match="too wide"):
+        read("a.html", "<table>" + "<tr><td rowspan=999 colspan=100>x" * 900)
+
+
 def test_a_page_in_gbk_with_thousands_of_unclosed_tags():
     page = '<meta charset="gb2312">' + "<span>" * 3000 + f"<p>{SIMPLIFIED}"
     assert text_of("a.htm", page.encode("gbk")) == SIMPLIFIED.replace("\n", "")
