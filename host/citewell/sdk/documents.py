@@ -54,4 +54,4 @@ class Reader(Struct, frozen=True):
 class Recognizer(Struct, frozen=True):
     name: str
     recognize: Callable[[bytes], str]
-    """The text in an image file, in reading order."""
+    """The text in an image file, in reading order, which `citewell.sdk.layout` can work out from its boxes."""

@@ -122,7 +122,7 @@ def _as_groups(cells: Sequence[str], names: Sequence[str]) -> list[str] | None:
 
 def _header(rows: Sequence[Sequence[str]]) -> tuple[list[str], int]:
     """The columns' names, and how many rows they take up: none, if the table starts with its data."""
-    if sum(map(_is_value, rows[0])) * 2 > _count(rows[0]) and not rows[0][0].isalpha() and rows[0][0]:
+    if _is_value(rows[0][0]) and sum(map(_is_value, rows[0])) * 2 > _count(rows[0]):
         return [], 0
     height = 1
     while height < MAX_HEADER_ROWS and _has_subheads(rows[height - 1], rows[height : height + 1]):

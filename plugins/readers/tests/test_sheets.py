@@ -72,6 +72,13 @@ def test_a_header_of_two_rows_that_lost_its_merges_in_export():
     assert text.splitlines()[:2] == ["Budget", "| Team | Q1 / Plan | Q1 / Actual | Q2 / Plan | Q2 / Actual |"]
 
 
+def test_dates_may_head_columns_but_a_row_of_figures_is_no_header():
+    body = "".join(f"{number},{number * 3},{number * 7}\n" for number in range(200))
+    headed, bare = (read("a.csv", text).chunks for text in ("Product code,2024-01,2024-02\n" + body, body))
+    assert headed[-1].text.startswith("| Product code | 2024-01 | 2024-02 |\n")
+    assert sum(chunk.text.count("| 0 | 0 | 0 |") for chunk in bare) == 1
+
+
 def test_a_second_table_gets_its_own_header_but_an_empty_row_starts_none():
     rows = [
         ["City", "Hotel"],
