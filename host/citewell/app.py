@@ -40,7 +40,7 @@ from citewell.plugins.manager import PluginManager
 from citewell.plugins.registry import HostSection
 from citewell.sdk.http import http_client
 from citewell.settings.cipher import MasterKey
-from citewell.settings.mirror import Mirror, create_if_missing
+from citewell.settings.mirror import Mirror
 from citewell.settings.service import UPDATED, Settings
 from citewell.settings.store import SIGNING_KEY, Store
 from citewell.storage.database import Database, database_url
@@ -70,8 +70,8 @@ async def open_citewell(folder: DataFolder, settings_file: Path, docs: Path | No
         plugins = PluginManager(folder, http, SECTIONS)
         stack.push_async_callback(plugins.close)
         plugins.shelf.sweep()
-        create_if_missing(settings_file)
         settings = Settings(store, Mirror(settings_file, folder.settings_synced), live, plugins)
+        settings.mirror.create_if_missing()
         await settings.refresh()
         node = Node(database, folder.path)
         await node.join()

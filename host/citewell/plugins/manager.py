@@ -44,6 +44,12 @@ class PluginManager:
     def section_types(self) -> Mapping[str, type[Section]]:
         return self.current.section_types
 
+    def section_types_with(self, snapshot: Snapshot) -> Mapping[str, type[Section]]:
+        if _disabled(snapshot) == _disabled(self.current.snapshot):
+            return self.section_types
+        with self.trial(snapshot) as registry:
+            return {**self.section_types, **registry.section_types}
+
     @contextmanager
     def lease(self, registry: Registry | None = None) -> Iterator[Registry]:
         """The current registry, whose parts stay open until the block ends."""
@@ -125,7 +131,7 @@ class PluginManager:
         await self._closing.wait(10)
 
     def _build(self, snapshot: Snapshot) -> Registry:
-        disabled = salvage(snapshot.values.get(PluginSettings.namespace, {}), PluginSettings)[0].disabled
+        disabled = _disabled(snapshot)
         plugins = [self._plugin(found, snapshot, name in disabled) for name, found in self._found.items()]
         return Registry(plugins, snapshot, self._sections)
 
@@ -156,6 +162,10 @@ def describe(error: Exception) -> str:
     if isinstance(error, InvalidSetting):
         return explained(error)
     return error.message if isinstance(error, CitewellError) else f"{type(error).__name__}: {error}"
+
+
+def _disabled(snapshot: Snapshot) -> tuple[str, ...]:
+    return salvage(snapshot.values.get(PluginSettings.namespace, {}), PluginSettings)[0].disabled
 
 
 async def _close(plugin: Plugin) -> None:

@@ -56,7 +56,9 @@ class MasterKey:
         return Cipher(self._file.read_text("utf-8").strip().splitlines())
 
     def save(self, keys: Sequence[str]) -> None:
-        if not self.from_environment:
+        if self.from_environment:
+            self.from_environment = keys[0]
+        else:
             write_atomically(self._file, "".join(f"{key}\n" for key in keys).encode())
 
 

@@ -1,6 +1,5 @@
-"""The text of settings.yaml: reading it, finding a field's line, and changing one section and nothing else."""
+"""The text of settings.yaml: what it says, and on which line."""
 
-import io
 import re
 from contextlib import suppress
 from typing import Any
@@ -8,13 +7,23 @@ from typing import Any
 import charset_normalizer
 import msgspec
 from ruamel.yaml import YAML
-from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+from ruamel.yaml.reader import ReaderError
 
 from citewell.sdk import CitewellError
 
 LARGEST_FILE = 1 << 20
+MOST_VALUES = 200_000
 ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
+# What keyboards and web pages put where YAML wants plain spaces and colons.
+SLIPS = {
+    r"^ *\t": "is indented with a tab, where spaces belong",
+    r"^[ -]*([A-Za-z-]+:)?[\xa0\u3000]": "has a no-break or full-width space where a plain one belongs",
+    r"^[ -]*[A-Za-z-]+：": "has a full-width colon where a plain one belongs",
+    r"^[ -]*[A-Za-z-]+:(?!//)[^\s:]": "lacks the space after its colon",
+    r"^```": "is a Markdown fence",
+}
 
 
 class BrokenFile(CitewellError):
@@ -27,95 +36,81 @@ class BrokenFile(CitewellError):
 
 class Document:
     def __init__(self, text: str) -> None:
-        self.text = text
+        self.newline = "\r\n" if "\r\n" in text else "\n"
+        self.text = re.sub(r"\r\n?", "\n", text)
         try:
-            self._tree = _yaml().load(text) or CommentedMap()
-            if not isinstance(self._tree, CommentedMap):
-                raise BrokenFile(1, "Expected sections such as `chat:` at the top level")
-            plain = msgspec.to_builtins(YAML(typ="safe", pure=True).load(text) or {}, str_keys=True)
+            self._root, plain = _load(self.text)
         except MarkedYAMLError as error:
-            # Not the error's own text, which quotes the line: that may hold a pasted key.
-            mark = error.problem_mark or error.context_mark
-            raise BrokenFile(mark.line + 1, re.sub(r" with value .*", "", error.problem or "", flags=re.S)) from None
+            # Not the error's own text, which quotes what it found: that may be a pasted key.
+            cause = re.sub(r""" with value .*| ['"][^<'"][^'"]{15,}['"]""", "", error.problem or "", flags=re.S)
+            raise self.fault((error.problem_mark or error.context_mark).line + 1, cause) from None
+        except ReaderError as error:
+            raise BrokenFile(
+                self.text.count("\n", 0, error.position) + 1, "This line has a control character"
+            ) from None
         except (YAMLError, ValueError, TypeError, RecursionError):
             raise BrokenFile(1, "The file is not plain YAML text") from None
+        if not isinstance(plain, dict):
+            raise self.fault(self._root.start_mark.line + 1, "Expected sections such as `chat:` at the top level")
         self.sections: dict[str, Any] = {name: {} if value is None else value for name, value in plain.items()}
+        for name, value in self.sections.items():
+            # Otherwise a field that lost its indent would pass for an absent plugin's section, and empty its own.
+            if not name.startswith(("x-", "$")) and not (isinstance(value, dict) and name == name.strip()):
+                raise self.fault(self.line_of(name), "Expected a section, with its fields indented below it")
 
     @classmethod
     def decode(cls, content: bytes) -> "Document":
         if len(content) > LARGEST_FILE:
             raise BrokenFile(1, "The file is larger than 1 MiB")
-        text = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=1).best()
+        readings = charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS, threshold=100)
+        # A few characters of UTF-8 can look more like GB 18030.
+        text = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
         if text is None:
             raise BrokenFile(1, "The file is not text; save it as UTF-8")
         return cls(str(text))
 
+    def encode(self) -> bytes:
+        return self.text.replace("\n", self.newline).encode()
+
     def line_of(self, namespace: str, path: str = "") -> int:
-        node, line = self._tree, 0
-        with suppress(LookupError, AttributeError, TypeError):
+        """Of the field, or of the nearest thing around it that the file has."""
+        node, line = self._root, 0
+        with suppress(LookupError):
             for step in [namespace, *re.findall(r"[^.\[\]]+", path)]:
-                key = int(step) if isinstance(node, CommentedSeq) else step
-                line, node = node.lc.data[key][0], node[key]
+                start, node = _children(node)[step]
+                line = start.start_mark.line
         return line + 1
 
-    def with_section(self, namespace: str, value: Any) -> "Document":
-        with suppress(YAMLError, BrokenFile):
-            spliced = Document(self._spliced(namespace, value))
-            if spliced.sections == self.sections | {namespace: value}:
-                return spliced
-        # Sections that share anchors, or a file in flow style, cannot be edited line by line.
-        tree = _yaml().load(self.text) or CommentedMap()
-        tree[namespace] = value
-        return Document(_dump(tree))
-
-    def _spliced(self, namespace: str, value: Any) -> str:
-        lines = self.text.replace("\r\n", "\n").removesuffix("\n").split("\n")
-        if namespace in self._tree:
-            start = self.line_of(namespace) - 1
-            end = min((at for name in self._tree if (at := self.line_of(name) - 1) > start), default=len(lines))
-            # Blank lines and unindented comments at the end introduce whatever comes next.
-            while not lines[end - 1].strip() or lines[end - 1].startswith("#"):
-                end -= 1
-            old = lines[start:end]
-            new = _dump(_merged(_yaml().load("\n".join(old) + "\n"), {namespace: value})).splitlines()
-            kept = {line.strip() for line in new}
-            lines[start:end] = new + [
-                line for line in old if line.lstrip().startswith("#") and line.strip() not in kept
-            ]
-        else:
-            lines += ["", *_dump({namespace: value}).splitlines()]
-        newline = "\r\n" if "\r\n" in self.text else "\n"
-        return newline.join(lines).lstrip("\r\n") + newline
+    def fault(self, line: int, cause: str) -> BrokenFile:
+        """Adds a slip of typing that may explain the cause. YAML often notices one a line or two away."""
+        for at, text in list(enumerate(self.text.split("\n"), 1))[max(0, line - 3) : line + 1]:
+            for pattern, slip in SLIPS.items():
+                if re.match(pattern, text):
+                    return BrokenFile(line, f"{cause} (line {at} {slip})")
+        return BrokenFile(line, cause)
 
 
-def _merged(node: Any, value: Any) -> Any:
-    """`value`, built from as much of `node` as still holds, with its comments, order and quoting."""
-    if isinstance(node, CommentedMap) and isinstance(value, dict) and node and value:
-        for key in node.keys() - value.keys():
-            del node[key]
-        for key, item in value.items():
-            node[key] = _merged(node.get(key), item)
-    elif isinstance(node, CommentedSeq) and isinstance(value, list) and node and value:
-        while len(node) > len(value):
-            node.pop()
-        node.extend([None] * (len(value) - len(node)))
-        for index, item in enumerate(value):
-            node[index] = _merged(node[index], item)
-    elif node != value or isinstance(node, bool) != isinstance(value, bool):
-        return value
-    return node
+def _load(text: str) -> tuple[Any, Any]:
+    yaml = YAML(typ="safe", pure=True)
+    if (root := yaml.compose(text)) is None:
+        return None, {}
+    # Aliases can make a few lines stand for billions of values.
+    nodes = [root]
+    for node in nodes:
+        nodes += (child for _, child in _pairs(node))
+        if len(nodes) > MOST_VALUES:
+            raise BrokenFile(1, f"The file stands for more than {MOST_VALUES:,} values")
+    plain = yaml.constructor.construct_document(root)
+    return root, msgspec.json.decode(msgspec.json.encode({} if plain is None else plain))
 
 
-def _yaml() -> YAML:
-    yaml = YAML()
-    yaml.preserve_quotes = True
-    yaml.width = 4096
-    yaml.indent(mapping=2, sequence=4, offset=2)
-    yaml.representer.add_representer(type(None), lambda out, _: out.represent_scalar("tag:yaml.org,2002:null", "null"))
-    return yaml
+def _pairs(node: Node) -> list[tuple[Node, Node]]:
+    """Each child, after the node at which it starts."""
+    if isinstance(node, SequenceNode):
+        return [(item, item) for item in node.value]
+    return list(node.value) if isinstance(node, MappingNode) else []
 
 
-def _dump(tree: Any) -> str:
-    text = io.StringIO()
-    _yaml().dump(tree, text)
-    return text.getvalue()
+def _children(node: Node) -> dict[str, tuple[Node, Node]]:
+    keyed = isinstance(node, MappingNode)
+    return {str(pair[0].value if keyed else at): pair for at, pair in enumerate(_pairs(node))}

@@ -4,19 +4,23 @@ The file is compared with how it was last synced, never with the store. So only 
 stale copy undoes nothing.
 """
 
+import asyncio
 import hashlib
 import os
 import stat
-from collections.abc import Collection
+from collections.abc import AsyncIterator, Collection
+from contextlib import asynccontextmanager
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import structlog
+from filelock import FileLock, Timeout
 
 from citewell.base.files import write_atomically
 from citewell.settings.document import BrokenFile, Document
+from citewell.settings.editing import with_section
 from citewell.settings.store import Snapshot
 
 log = structlog.get_logger()
@@ -29,8 +33,29 @@ class Mirror:
         self._record = record
         self._content: bytes | None = None
         self._glimpsed: bytes | None = None
-        # By file, then by section: a digest of the value at the last sync.
-        self._synced: dict[str, dict[str, str]] = msgspec.json.decode(record.read_bytes()) if record.exists() else {}
+        self._parsed: tuple[bytes, Document] | None = None
+        self._lock = FileLock(record.with_suffix(".lock"), thread_local=False)
+
+    @asynccontextmanager
+    async def locked(self) -> AsyncIterator[None]:
+        """Keeps out the folder's other processes, which could take a save on its way to the file for an edit."""
+        while True:
+            try:
+                self._lock.acquire(blocking=False)
+                break
+            except Timeout:
+                await asyncio.sleep(0.01)
+        try:
+            yield
+        finally:
+            self._lock.release()
+
+    def create_if_missing(self) -> None:
+        if not self.path.exists():
+            # Or its defaults would pass for edits of the file that was here before.
+            self._remember(None)
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(self.path, DEFAULT_FILE.read_bytes(), 0o644)
 
     def has_changed(self) -> bool:
         """True once new content has been seen twice, so that a file is never taken while it is being written."""
@@ -41,23 +66,25 @@ class Mirror:
         self._content = self._bytes()
         if self._content is None:
             raise BrokenFile(1, "The file is missing or cannot be read")
-        return Document.decode(self._content)
+        if not self._parsed or self._parsed[0] != self._content:
+            self._parsed = self._content, Document.decode(self._content)
+        return self._parsed[1]
 
     def edits(self, document: Document, snapshot: Snapshot, served: Collection[str]) -> dict[str, Any]:
-        synced = self._synced.get(str(self.path))
+        synced = self._synced()
         return {
             namespace: value
             for namespace, value in document.sections.items()
             if namespace in served and value != snapshot.values.get(namespace)
-            if (namespace not in snapshot.values if synced is None else _digest(value) != synced.get(namespace))
+            if namespace not in snapshot.values or (synced is not None and _digest(value) != synced.get(namespace))
         }
 
     def write_back(
         self, document: Document, snapshot: Snapshot, served: Collection[str], saved: Collection[str]
-    ) -> None:
-        """Brings the sections that the file has, and those that were just saved, in line with the store."""
-        first_sync = str(self.path) not in self._synced
-        updated = document
+    ) -> bool:
+        """Brings the sections that the file has, and those that were just saved, in line with the store, if it can."""
+        synced, updated = self._synced(), document
+        first_sync = synced is None
         for namespace in served:
             wanted = first_sync or namespace in saved or namespace in document.sections
             if (
@@ -65,12 +92,14 @@ class Mirror:
                 and namespace in snapshot.values
                 and snapshot.values[namespace] != document.sections.get(namespace)
             ):
-                updated = updated.with_section(namespace, snapshot.values[namespace])
+                updated = with_section(updated, namespace, snapshot.values[namespace])
         if updated is not document:
             if first_sync:
                 self._keep_copy()
-            document = updated if self._write(updated.text.encode()) else document
-        self._remember({name: _digest(value) for name, value in document.sections.items() if name in served})
+            document = updated if self._write(updated) else document
+        digests = {name: _digest(value) for name, value in document.sections.items() if name in served}
+        self._remember((synced or {}) | digests)
+        return document is updated
 
     def _bytes(self) -> bytes | None:
         try:
@@ -83,8 +112,8 @@ class Mirror:
         write_atomically(copy, self._content or b"")
         log.warning("the stored settings differ from this new file, and win", file=str(self.path), copy=str(copy))
 
-    def _write(self, content: bytes) -> bool:
-        target = self.path.resolve()
+    def _write(self, document: Document) -> bool:
+        target, content = self.path.resolve(), document.encode()
         try:
             mode = stat.S_IMODE(target.stat().st_mode)
             if not (mode & stat.S_IWUSR and os.access(target, os.W_OK)) or self._bytes() != self._content:
@@ -93,19 +122,19 @@ class Mirror:
         except OSError as error:
             log.warning("settings are saved, but not to the file", file=str(self.path), cause=error.strerror)
             return False
-        self._content = content
+        self._content, self._parsed = content, (content, document)
         return True
 
-    def _remember(self, digests: dict[str, str]) -> None:
-        known = self._synced.get(str(self.path))
-        if (merged := (known or {}) | digests) != known:
-            self._synced[str(self.path)] = merged
-            write_atomically(self._record, msgspec.json.encode(self._synced))
+    def _synced(self) -> dict[str, str] | None:
+        """A digest of each section as it was last synced. None for a file that never was."""
+        return self._records().get(str(self.path))
 
+    def _remember(self, digests: dict[str, str] | None) -> None:
+        if digests != self._synced():
+            write_atomically(self._record, msgspec.json.encode(self._records() | {str(self.path): digests}))
 
-def create_if_missing(path: Path) -> None:
-    if not path.exists():
-        write_atomically(path, DEFAULT_FILE.read_bytes(), 0o644)
+    def _records(self) -> dict[str, dict[str, str] | None]:
+        return msgspec.json.decode(self._record.read_bytes()) if self._record.exists() else {}
 
 
 def _digest(value: Any) -> str:

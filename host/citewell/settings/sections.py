@@ -11,6 +11,13 @@ from msgspec import inspect
 from citewell.sdk import InvalidSetting, Section
 
 S = TypeVar("S", bound=msgspec.Struct)
+HINTS = {
+    r"Expected `(int|float)\b.*got `str`": "write the number in plain digits, without quotes",
+    r"Expected `bool\b.*": "write true or false, without quotes",
+    r"Expected `str\b.*got `(int|float|bool)`": "put it in quotes",
+}
+# Some vendors' keys, such as hf_… and gsk_…, would pass for names.
+RANDOM_LOOKING = re.compile(r"[A-Za-z0-9]{30}|(?=(?:[A-Za-z]{0,19}\d){3})[A-Za-z0-9]{20}")
 
 
 class InvalidSection(InvalidSetting):
@@ -38,6 +45,7 @@ def convert(value: Any, section: type[S]) -> S:
         elif message.startswith(("Invalid enum value", "Invalid value")):
             # msgspec quotes the value, which may be a key pasted into the wrong field.
             message = "This is not one of the allowed values"
+        message += next((f"; {hint}" for pattern, hint in HINTS.items() if re.fullmatch(pattern, message)), "")
         raise InvalidSetting(message, path) from None
     except (Exception, SystemExit) as error:
         raise InvalidSetting(f"The section's own check broke with {type(error).__name__}") from None
@@ -90,7 +98,8 @@ def _check_shape(value: Any, kind: inspect.Type, path: str) -> None:
     """What msgspec cannot say well: unknown keys at any depth, and the meaning of a pattern."""
     match kind, value:
         case inspect.Metadata(type=inspect.StrType(pattern=str(pattern)), extra={"expected": expected}), str():
-            if not re.fullmatch(pattern, value):
+            is_credential = (kind.extra_json_schema or {}).get("format") == "credential"
+            if not re.fullmatch(pattern, value) or (is_credential and RANDOM_LOOKING.search(value)):
                 raise InvalidSetting(f"Expected {expected}", path)
         case inspect.Metadata(type=inner), _:
             _check_shape(value, inner, path)
@@ -101,8 +110,12 @@ def _check_shape(value: Any, kind: inspect.Type, path: str) -> None:
             known = {field.encode_name: field.type for field in fields}
             for key, item in value.items():
                 if key not in known:
-                    raise InvalidSetting(f"Unknown key{suggestion(str(key), known)}", join(path, str(key)))
+                    # Without a space after the colon, the value is part of the key, and may be a secret.
+                    shown = re.split("[:：=]", str(key))[0][:100]
+                    raise InvalidSetting(f"Unknown key{suggestion(shown, known)}", join(path, shown))
                 _check_shape(item, known[key], join(path, key))
+        case inspect.LiteralType(values=allowed), str() if value not in allowed:
+            raise InvalidSetting(f"Expected one of: {', '.join(map(str, allowed))}", path)
         case inspect.CollectionType(item_type=inner), list():
             for index, item in enumerate(value):
                 _check_shape(item, inner, f"{path}[{index}]")

@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 from msgspec import Struct
 
-from citewell.base.errors import BadRequest, Conflict, NotFound
+from citewell.base.errors import BadRequest, CannotStart, Conflict, NotFound
 from citewell.settings.cipher import Cipher, MasterKey, new_key
 from citewell.storage.database import Database
 from citewell.storage.tables import settings
@@ -84,12 +84,16 @@ class Store:
         row = await self._database.first(sa.select(settings).filter_by(namespace=namespace, revision=revision))
         if row is None:
             raise NotFound(f"{namespace} has no revision {revision}")
-        return row.sealed and self._cipher.open(row.sealed)
+        return row.sealed and self._open(row.sealed)
 
     async def write(self, base: Snapshot, changes: Mapping[str, Any], author: str) -> None:
         """Adds the revisions that follow `base`, all or none."""
         try:
             async with self._database.transaction() as connection:
+                # Nothing may be sealed with a key that another node has rotated out.
+                witness = sa.select(settings.c.sealed).filter_by(namespace=SIGNING_KEY).with_for_update()
+                if sealed := await connection.scalar(witness):
+                    self._open(sealed)
                 for namespace, value in changes.items():
                     if namespace.startswith(CREDENTIALS):
                         # The history says that a credential changed, and forgets what it was.
@@ -110,7 +114,7 @@ class Store:
                 row.revision,
                 row.author,
                 row.created_at,
-                None if row.namespace.startswith(CREDENTIALS) else self._cipher.open(row.sealed),
+                None if row.namespace.startswith(CREDENTIALS) else self._open(row.sealed),
             )
             for row in await self._database.all(newest)
         ]
@@ -120,11 +124,25 @@ class Store:
         if self._master.from_environment and not key:
             raise BadRequest("The master key comes from CITEWELL_SECRET_KEY: give the next in CITEWELL_NEW_SECRET_KEY")
         key = key or new_key()
-        self._cipher = both = Cipher([key, *self._cipher.keys])
-        self._master.save(both.keys)
+        if key.splitlines() != [key.strip()]:
+            raise BadRequest("The new master key must be one line, with no space at either end")
+        new = Cipher([key])
+        await self.value(SIGNING_KEY, 1)  # Takes up a key file that another process has rotated.
+        self._cipher = Cipher([*self._cipher.keys, key])
+        self._master.save(self._cipher.keys)
         async with self._database.transaction() as connection:
-            for row in await connection.execute(sa.select(settings).where(settings.c.sealed.is_not(None))):
+            for row in await connection.execute(
+                sa.select(settings).where(settings.c.sealed.is_not(None)).with_for_update()
+            ):
                 resealing = settings.update().filter_by(namespace=row.namespace, revision=row.revision)
-                await connection.execute(resealing.values(sealed=both.seal(both.open(row.sealed))))
+                await connection.execute(resealing.values(sealed=new.seal(self._open(row.sealed))))
         self._master.save([key])
-        self._cipher = Cipher([key])
+        self._cipher = new
+
+    def _open(self, sealed: bytes) -> Any:
+        try:
+            return self._cipher.open(sealed)
+        except CannotStart:
+            # Another process of this data folder may have rotated the key file.
+            self._cipher = self._master.cipher(may_create=False)
+            return self._cipher.open(sealed)

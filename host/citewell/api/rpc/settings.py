@@ -24,6 +24,7 @@ async def describe(caller: Caller) -> Any:
             "schema": schema_of(section),
             "value": registry.snapshot.values.get(namespace, {}),
             "revision": registry.snapshot.revision(namespace),
+            "problem": registry.unreadable.get(namespace),
             "page": _page(registry.plugins.get(namespace)),
         }
         for namespace, section in registry.section_types.items()
