@@ -3,6 +3,8 @@
 from typing import Annotated
 
 from litestar import Router, delete, get, patch, post, put
+from litestar.di import NamedDependency
+from litestar.params import FromPath, FromQuery, JSONBody
 from msgspec import Meta, Struct
 
 from citewell.accounts.api_keys import ApiKey, NewApiKey
@@ -46,12 +48,12 @@ async def sign_in_options(request: Request) -> Options:
 
 
 @post("/auth/setup", status_code=200)
-async def set_up(request: Request, data: Setup) -> Token:
+async def set_up(request: Request, data: JSONBody[Setup]) -> Token:
     return Token(await request.services.sign_in.set_up(data.setup_token, data.username, data.password))
 
 
 @post("/auth/login", status_code=200)
-async def log_in(request: Request, data: Login) -> Token:
+async def log_in(request: Request, data: JSONBody[Login]) -> Token:
     return Token(await request.services.sign_in.with_password(data.username, data.password, address_of(request)))
 
 
@@ -61,7 +63,7 @@ async def me(request: Request) -> User:
 
 
 @put("/me/password", guards=[in_person])
-async def change_password(request: Request, data: NewPassword) -> Token:
+async def change_password(request: Request, data: JSONBody[NewPassword]) -> Token:
     sign_in = request.services.sign_in
     return Token(await sign_in.change_password(request.user, data.current, data.password, address_of(request)))
 
@@ -72,27 +74,27 @@ async def list_keys(request: Request) -> Page[ApiKey]:
 
 
 @post("/me/keys", guards=[in_person])
-async def add_key(request: Request, data: KeyName) -> NewApiKey:
+async def add_key(request: Request, data: JSONBody[KeyName]) -> NewApiKey:
     return await request.services.sign_in.keys.add(request.user.id, data.name)
 
 
 @delete("/me/keys/{key_id:str}", guards=[in_person])
-async def revoke_key(request: Request, key_id: str) -> None:
+async def revoke_key(request: Request, key_id: FromPath[str]) -> None:
     await request.services.sign_in.keys.revoke(request.user.id, key_id)
 
 
 @get("/users", guards=[admin])
-async def list_users(request: Request, paging: Paging, q: str = "") -> Page[User]:
+async def list_users(request: Request, paging: NamedDependency[Paging], q: FromQuery[str] = "") -> Page[User]:
     return await request.services.users.page(paging, q)
 
 
 @post("/users", guards=[admin])
-async def add_user(request: Request, data: NewUser) -> User:
+async def add_user(request: Request, data: JSONBody[NewUser]) -> User:
     return await request.services.users.add(data)
 
 
 @patch("/users/{user_id:str}", guards=[admin])
-async def change_user(request: Request, user_id: str, data: UserChanges) -> User:
+async def change_user(request: Request, user_id: FromPath[str], data: JSONBody[UserChanges]) -> User:
     return await request.services.users.change(user_id, data)
 
 
@@ -102,13 +104,13 @@ async def list_tags(request: Request) -> Page[OrgTag]:
 
 
 @post("/org-tags", guards=[admin])
-async def add_tag(request: Request, data: OrgTag) -> OrgTag:
+async def add_tag(request: Request, data: JSONBody[OrgTag]) -> OrgTag:
     await request.services.tags.add(data)
     return data
 
 
 @delete("/org-tags/{tag:str}", guards=[admin])
-async def remove_tag(request: Request, tag: str) -> None:
+async def remove_tag(request: Request, tag: FromPath[str]) -> None:
     await request.services.tags.remove(tag)
     # Or a later tag of the same name would open them.
     await request.services.library.share(documents.c.org_tag == tag, Sharing())

@@ -3,6 +3,8 @@
 from typing import Any
 
 from litestar import Response, Router, delete, get, patch, post, put
+from litestar.di import NamedDependency
+from litestar.params import FromPath, FromQuery, JSONBody
 from msgspec import Struct
 
 from citewell.api.request import Request
@@ -23,7 +25,7 @@ class Current(Struct, rename="camel"):
 
 
 @post("/conversations")
-async def create_conversation(request: Request, data: NewConversation | None = None) -> Conversation:
+async def create_conversation(request: Request, data: JSONBody[NewConversation | None] = None) -> Conversation:
     new, conversations = data or NewConversation(), request.services.conversations
     row = await conversations.create(request.user.id, new.template)
     if new.current:
@@ -33,37 +35,42 @@ async def create_conversation(request: Request, data: NewConversation | None = N
 
 @get("/conversations")
 async def list_conversations(
-    request: Request, paging: Paging, status: ConversationStatus = "ACTIVE", q: str = ""
+    request: Request,
+    paging: NamedDependency[Paging],
+    status: FromQuery[ConversationStatus] = "ACTIVE",
+    q: FromQuery[str] = "",
 ) -> Page[Conversation]:
     rows, cursor = await request.services.conversations.page(request.user.id, status, q, paging)
     return Page([Conversation.of(row, request.prefers_chinese) for row in rows], cursor)
 
 
 @put("/conversations/current")
-async def switch_conversation(request: Request, data: Current) -> Conversation:
+async def switch_conversation(request: Request, data: JSONBody[Current]) -> Conversation:
     row = await request.services.conversations.switch(request.user.id, data.conversation_id)
     return Conversation.of(row, request.prefers_chinese)
 
 
 @get("/conversations/{conversation_id:str}")
-async def get_conversation(request: Request, conversation_id: str) -> Conversation:
+async def get_conversation(request: Request, conversation_id: FromPath[str]) -> Conversation:
     row = await request.services.conversations.get(request.user.id, conversation_id)
     return Conversation.of(row, request.prefers_chinese)
 
 
 @patch("/conversations/{conversation_id:str}")
-async def change_conversation(request: Request, conversation_id: str, data: ConversationChanges) -> Conversation:
+async def change_conversation(
+    request: Request, conversation_id: FromPath[str], data: JSONBody[ConversationChanges]
+) -> Conversation:
     row = await request.services.conversations.change(request.user.id, conversation_id, data)
     return Conversation.of(row, request.prefers_chinese)
 
 
 @delete("/conversations/{conversation_id:str}")
-async def delete_conversation(request: Request, conversation_id: str) -> None:
+async def delete_conversation(request: Request, conversation_id: FromPath[str]) -> None:
     await request.services.conversations.delete(request.user.id, conversation_id)
 
 
 @get("/conversations/{conversation_id:str}/export", media_type="text/markdown")
-async def export_conversation(request: Request, conversation_id: str) -> Response[bytes]:
+async def export_conversation(request: Request, conversation_id: FromPath[str]) -> Response[bytes]:
     row = await request.services.conversations.get(request.user.id, conversation_id)
     title = Conversation.of(row, request.prefers_chinese).title
     text = await request.services.history.markdown(request.user, conversation_id, title)

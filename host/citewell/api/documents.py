@@ -4,11 +4,12 @@ from typing import Annotated
 
 from litestar import Response, Router, delete, get, patch, post, put
 from litestar.datastructures import UploadFile
-from litestar.params import Parameter
+from litestar.di import NamedDependency
+from litestar.params import FromPath, FromQuery, JSONBody, MultipartBody, QueryParameter
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from citewell.api.request import Request
-from citewell.api.transfers import ENVELOPE, Multipart, download
+from citewell.api.transfers import ENVELOPE, download
 from citewell.base.files import LARGEST_FILE
 from citewell.knowledge.access import Sharing, Visibility
 from citewell.knowledge.catalog import Document, Excerpt
@@ -35,7 +36,7 @@ class Query(Struct, rename="camel"):
 
 
 @post("/documents", request_max_body_size=LARGEST_FILE + ENVELOPE)
-async def add_document(request: Request, data: Multipart[Upload]) -> Document:
+async def add_document(request: Request, data: MultipartBody[Upload]) -> Document:
     if sharing := Sharing(data.visibility, data.org_tag) if data.visibility else None:
         sharing.require_allowed(request.user)
     content, library = await data.file.read(), request.services.library
@@ -46,44 +47,44 @@ async def add_document(request: Request, data: Multipart[Upload]) -> Document:
 @get("/documents")
 async def list_documents(
     request: Request,
-    paging: Paging,
-    q: str = "",
-    ids: Annotated[list[str] | None, Parameter(query="id", max_items=500)] = None,
+    paging: NamedDependency[Paging],
+    q: FromQuery[str] = "",
+    ids: Annotated[list[str] | None, QueryParameter(name="id", max_items=500)] = None,
 ) -> Page[Document]:
     return await request.services.catalog.page(request.user, paging, q, ids or ())
 
 
 @get("/documents/{document_id:str}")
-async def get_document(request: Request, document_id: str) -> Document:
+async def get_document(request: Request, document_id: FromPath[str]) -> Document:
     return await request.services.catalog.get(request.user, document_id)
 
 
 @get("/documents/{document_id:str}/content", media_type="application/octet-stream")
-async def get_content(request: Request, document_id: str) -> Response[bytes]:
+async def get_content(request: Request, document_id: FromPath[str]) -> Response[bytes]:
     document = await request.services.catalog.readable(request.user, document_id)
     return download(await request.services.files.get(document.file_key), document.file_name)
 
 
 @get("/documents/{document_id:str}/passages")
-async def list_passages(request: Request, document_id: str, paging: Paging) -> Page[Excerpt]:
+async def list_passages(request: Request, document_id: FromPath[str], paging: NamedDependency[Paging]) -> Page[Excerpt]:
     return await request.services.catalog.excerpts(request.user, document_id, paging)
 
 
 @put("/documents/{document_id:str}/content", request_max_body_size=LARGEST_FILE + ENVELOPE)
-async def replace_content(request: Request, document_id: str, data: Multipart[Upload]) -> Document:
+async def replace_content(request: Request, document_id: FromPath[str], data: MultipartBody[Upload]) -> Document:
     document = await request.services.catalog.editable(request.user, document_id)
     await request.services.library.replace(document, data.file.filename, await data.file.read())
     return await request.services.catalog.get(request.user, document_id)
 
 
 @post("/documents/{document_id:str}/retry", status_code=200)
-async def retry_document(request: Request, document_id: str) -> Document:
+async def retry_document(request: Request, document_id: FromPath[str]) -> Document:
     await request.services.library.retry(await request.services.catalog.editable(request.user, document_id))
     return await request.services.catalog.get(request.user, document_id)
 
 
 @patch("/documents/{document_id:str}")
-async def share_document(request: Request, document_id: str, data: SharingChanges) -> Document:
+async def share_document(request: Request, document_id: FromPath[str], data: JSONBody[SharingChanges]) -> Document:
     document = await request.services.catalog.editable(request.user, document_id)
     sharing = Sharing(
         document.visibility if data.visibility is UNSET else data.visibility, data.org_tag or document.org_tag
@@ -94,7 +95,7 @@ async def share_document(request: Request, document_id: str, data: SharingChange
 
 
 @delete("/documents/{document_id:str}")
-async def delete_document(request: Request, document_id: str) -> None:
+async def delete_document(request: Request, document_id: FromPath[str]) -> None:
     await request.services.library.delete([(await request.services.catalog.deletable(request.user, document_id)).id])
 
 
@@ -106,7 +107,7 @@ async def list_formats(request: Request) -> Page[str]:
 
 
 @post("/search", status_code=200)
-async def search(request: Request, data: Query) -> Results:
+async def search(request: Request, data: JSONBody[Query]) -> Results:
     return await request.services.search.find(request.user, data.query, data.top_k)
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 from litestar import Router, get
+from litestar.params import FromPath
 from litestar.response import File
 
 from citewell.api.request import Request
@@ -30,12 +31,12 @@ async def admin_page() -> File:
 
 
 @get("/assets/{path:path}")
-async def asset(path: str) -> File:
+async def asset(path: FromPath[str]) -> File:
     return _file(STATIC / "assets", path, "public, max-age=31536000, immutable")
 
 
 @get("/plugins/{name:str}/{path:path}")
-async def plugin_file(request: Request, name: str, path: str) -> File:
+async def plugin_file(request: Request, name: FromPath[str], path: FromPath[str]) -> File:
     """One dispatcher for all plugins, since routes cannot be removed."""
     plugin = request.services.plugins.current.plugins.get(name)
     if plugin is None or plugin.page is None:

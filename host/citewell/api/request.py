@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import litestar
 from litestar.connection import ASGIConnection
 from litestar.handlers import BaseRouteHandler
-from litestar.params import Parameter
+from litestar.params import FromQuery, QueryParameter
 
 from citewell.accounts.sign_in import OPERATOR
 from citewell.accounts.users import User
@@ -67,5 +67,7 @@ async def operator(connection: Connection, _: BaseRouteHandler) -> None:
         raise Forbidden("Only the command line on the server may do this")
 
 
-async def provide_paging(cursor: str | None = None, limit: Annotated[int, Parameter(ge=1, le=500)] = 100) -> Paging:
+async def provide_paging(
+    cursor: FromQuery[str | None] = None, limit: Annotated[int, QueryParameter(ge=1, le=500)] = 100
+) -> Paging:
     return Paging(cursor, limit)

@@ -1,14 +1,9 @@
 """Files on their way in and out."""
 
-from typing import Annotated, TypeVar
 from urllib.parse import quote
 
 from litestar import Response
-from litestar.enums import RequestEncodingType
-from litestar.params import Body
 
-T = TypeVar("T")
-Multipart = Annotated[T, Body(media_type=RequestEncodingType.MULTI_PART)]
 ENVELOPE = 64 * 1024
 
 

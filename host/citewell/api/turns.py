@@ -6,11 +6,12 @@ from typing import Annotated, Any, Literal
 import msgspec
 from litestar import Response, Router, get, post
 from litestar.datastructures import UploadFile
-from litestar.params import Parameter
+from litestar.di import NamedDependency
+from litestar.params import FromPath, FromQuery, JSONBody, MultipartBody, QueryParameter
 from msgspec import Struct
 
 from citewell.api.request import Request, admin
-from citewell.api.transfers import ENVELOPE, Multipart, download
+from citewell.api.transfers import ENVELOPE, download
 from citewell.base.errors import BadRequest, Forbidden
 from citewell.chat.feedback import Rating
 from citewell.chat.history import Filter, Opened, Verdict
@@ -33,13 +34,13 @@ class ImageUpload(Struct):
 @get("/history")
 async def list_history(
     request: Request,
-    paging: Paging,
-    conversation_id: Annotated[str | None, Parameter(query="conversationId")] = None,
-    since: Annotated[str | None, Parameter(query="from")] = None,
-    until: Annotated[str | None, Parameter(query="to")] = None,
-    order: Literal["oldest", "newest"] = "oldest",
-    user: str | None = None,
-    everyone: Annotated[bool, Parameter(query="all")] = False,
+    paging: NamedDependency[Paging],
+    conversation_id: Annotated[str | None, QueryParameter(name="conversationId")] = None,
+    since: Annotated[str | None, QueryParameter(name="from")] = None,
+    until: Annotated[str | None, QueryParameter(name="to")] = None,
+    order: FromQuery[Literal["oldest", "newest"]] = "oldest",
+    user: FromQuery[str | None] = None,
+    everyone: Annotated[bool, QueryParameter(name="all")] = False,
 ) -> Page[Turn]:
     services, user_id = request.services, request.user.id
     if (user or everyone) and not request.user.is_admin:
@@ -54,42 +55,44 @@ async def list_history(
 
 
 @get("/generations/{generation_id:str}")
-async def get_generation(request: Request, generation_id: str) -> dict[str, Any]:
+async def get_generation(request: Request, generation_id: FromPath[str]) -> dict[str, Any]:
     turn = await request.services.chat.turn(request.user, generation_id)
     return {**msgspec.to_builtins(turn), "text": turn.answer}
 
 
 @get("/generations/{generation_id:str}/citations/{number:str}")
-async def open_citation(request: Request, generation_id: str, number: str) -> Opened:
+async def open_citation(request: Request, generation_id: FromPath[str], number: FromPath[str]) -> Opened:
     turn = await request.services.chat.turn(request.user, generation_id)
     return await request.services.history.open_citation(request.user, turn, number)
 
 
 @post("/generations/{generation_id:str}/feedback", status_code=200)
-async def leave_feedback(request: Request, generation_id: str, data: Opinion) -> Opinion:
+async def leave_feedback(request: Request, generation_id: FromPath[str], data: JSONBody[Opinion]) -> Opinion:
     await request.services.history.get(request.user, generation_id)
     await request.services.feedback.leave(request.user.id, generation_id, data.rating, data.reason)
     return data
 
 
 @post("/attachments", request_max_body_size=LARGEST_IMAGE + ENVELOPE)
-async def add_attachment(request: Request, data: Multipart[ImageUpload]) -> dict[str, str]:
+async def add_attachment(request: Request, data: MultipartBody[ImageUpload]) -> dict[str, str]:
     return {"id": await request.services.attachments.add(request.user.id, await data.file.read())}
 
 
 @get("/attachments/{attachment_id:str}", media_type="image/*")
-async def get_attachment(request: Request, attachment_id: str) -> Response[bytes]:
+async def get_attachment(request: Request, attachment_id: FromPath[str]) -> Response[bytes]:
     image = await request.services.attachments.get(request.user.id, attachment_id)
     return download(image.data, attachment_id, image.media_type)
 
 
 @get("/usage", guards=[admin])
-async def get_usage(request: Request, days: Annotated[int, Parameter(ge=1, le=3660)] = 30) -> dict[str, Any]:
+async def get_usage(request: Request, days: Annotated[int, QueryParameter(ge=1, le=3660)] = 30) -> dict[str, Any]:
     return await usage_report(request.services.database, days)
 
 
 @get("/feedback", guards=[admin])
-async def list_feedback(request: Request, paging: Paging, rating: Rating | None = None) -> Page[Verdict]:
+async def list_feedback(
+    request: Request, paging: NamedDependency[Paging], rating: FromQuery[Rating | None] = None
+) -> Page[Verdict]:
     return await request.services.history.verdicts(request.user, rating, paging)
 
 
