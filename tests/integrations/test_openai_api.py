@@ -30,6 +30,10 @@ def image_part(url):
     return {"type": "image_url", "image_url": {"url": url}}
 
 
+def conversation_of(user, question):
+    return user.call("GET", f"/generations/{user.ask(question)['generationId']}")["conversationId"]
+
+
 def test_models(client):
     assert {"citewell", MODEL} <= {each.id for each in client.models.list()}
     assert client.models.retrieve(MODEL).id == MODEL
@@ -88,7 +92,7 @@ def test_the_requests_messages_are_the_history_and_the_rules_stay_the_admins(mod
 
 
 def test_it_leaves_the_users_conversations_alone(server, user, model, client):
-    conversation = user.tab().start("In the page")["conversationId"]
+    conversation = conversation_of(user, "In the page")
     with server.changed("chat", windowMessages=2):
         for _ in range(8):
             ask(client)
@@ -96,7 +100,7 @@ def test_it_leaves_the_users_conversations_alone(server, user, model, client):
     assert len(model.requests) == 9, "nothing is summarised"
     assert [each["conversationId"] for each in user.call("GET", "/conversations")["items"]] == [conversation]
     assert [each["title"] for each in user.call("GET", "/conversations?status=ARCHIVED")["items"]] == ["API"]
-    assert user.tab().start("Again")["conversationId"] == conversation
+    assert conversation_of(user, "Again") == conversation
 
 
 def test_images_effort_and_length(model, client):

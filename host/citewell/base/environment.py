@@ -15,6 +15,7 @@ class Environment(msgspec.Struct, frozen=True, rename=lambda field: f"CITEWELL_{
     redis_url: str | None = None
     files_url: str | None = None
     trusted_proxies: str | None = None
+    metrics_token: str | None = None
     docs_roots: str = ""
     allow_plugin_install: bool = False
     log_json: bool = False

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from citewell.base.text import storable
 from citewell.chat.events import EventLog
@@ -13,6 +14,7 @@ from citewell.models.call import Call, Channel
 from citewell.models.prompt import Prompt
 from citewell.plugins.registry import Registry
 from citewell.sdk import Usage
+from citewell.storage.columns import now
 
 BETWEEN_ROUNDS = "\n\n"
 
@@ -30,6 +32,7 @@ class Generation:
     calls: list[Call] = field(default_factory=list)
     """Every call that it pays for: its rounds, and those that tools made."""
     work: asyncio.Task[None] | None = None
+    first_token_at: datetime | None = None
     halted_as: Status | None = None
     _written: dict[Channel, Call] = field(default_factory=dict)
 
@@ -40,6 +43,7 @@ class Generation:
         def show(channel: Channel, text: str) -> None:
             if (writer := self._written.get(channel)) is not call:
                 self._written[channel] = call
+                self.first_token_at = self.first_token_at or now()
                 text = BETWEEN_ROUNDS + text if writer else text
             self.log.delta(channel, text)
 

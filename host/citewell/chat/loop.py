@@ -41,7 +41,8 @@ async def _reason_and_act(generation: Generation, user: User, toolbox: Toolbox) 
             generation.notify("IMAGES_OMITTED")
         message = call.reply.message
         if generation.max_tokens and call.reply.finish and call.reply.finish.reason == "max-tokens":
-            return generation.notify("ANSWER_TRUNCATED")
+            generation.notify("ANSWER_TRUNCATED")
+            return
         if not (message.tool_calls and prompt.tools):
             break
         # The model that has answered goes on, with those after it as fallbacks.

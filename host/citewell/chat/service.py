@@ -12,6 +12,7 @@ import structlog
 from citewell.accounts.balances import Balances
 from citewell.accounts.sign_in import SignIn, same_token
 from citewell.accounts.users import User
+from citewell.base import metrics
 from citewell.base.errors import Busy, Forbidden, NotFound
 from citewell.base.tasks import Tasks, persistently, uninterrupted
 from citewell.chat import loop
@@ -22,6 +23,7 @@ from citewell.chat.generation import Generation
 from citewell.chat.history import History
 from citewell.chat.memory import Memory
 from citewell.chat.phrases import phrase
+from citewell.chat.report import report
 from citewell.chat.settings import ChatSettings
 from citewell.chat.tools import Toolbox
 from citewell.chat.turn import UNAVAILABLE, Notice, Turn
@@ -56,6 +58,7 @@ class Chat:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         await self.recover()
+        metrics.running.set_function(lambda: len(self._running))
         self._chores.repeat(self._checkpoint, CHECKPOINT_SECONDS)
         try:
             async with self.live.subscribe(STOP, self._halt):
@@ -143,6 +146,7 @@ class Chat:
                 turn.error = Notice("INTERNAL", phrase("MODEL_FAILED", turn.question))
             turn.end("failed" if turn.error else (work.cancelled() and generation.halted_as) or "completed")
             turn.seq += 1
+            report(generation)
             try:
                 await persistently(lambda: self.turns.finish(turn))
             finally:

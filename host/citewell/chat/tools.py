@@ -1,6 +1,7 @@
 """Runs the tools that a model calls. Whatever goes wrong goes back to the model as the result."""
 
 import asyncio
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -8,6 +9,7 @@ from typing import Any, Literal
 import structlog
 
 from citewell.accounts.users import User, Users
+from citewell.base import metrics
 from citewell.base.text import parse_json, storable
 from citewell.chat.feedback import Feedback
 from citewell.chat.generation import Generation
@@ -108,6 +110,7 @@ async def _run(call: ToolCall, place: int, context: BoundContext) -> ToolResult:
     generation = context._generation
     use = generation.turn.tools[place]
     generation.log.tool(place, use)
+    began = time.perf_counter()
     try:
         result = await _result(call, place, context)
         use.status = "done"
@@ -117,6 +120,9 @@ async def _run(call: ToolCall, place: int, context: BoundContext) -> ToolResult:
         # Any other error's text may hold a secret, such as a URL with a key in it.
         result = ToolResult(f"Error: {error.message if isinstance(error, CitewellError) else 'The tool failed.'}")
         use.status = "failed"
+    # A model can make up any name, and each label is kept for good.
+    label = call.name if call.name in generation.registry.tools else "unknown"
+    metrics.tool_time.labels(label, use.status).observe(time.perf_counter() - began)
     generation.log.tool(place, use)
     return result
 

@@ -76,15 +76,15 @@ class Completion:
                 elif event["type"] == "tool" and self._streams:
                     await self._write(b": working\n\n")
         self._ended = True
-        await self._finish(event)
+        error = INTERRUPTED if event["status"] == "interrupted" else event.get("error")
+        await (self._fail(**error) if error else self._finish(event))
+
+    async def _fail(self, code: str, message: str) -> None:
+        # Citewell has retried already; the official clients would ask twice more, at the user's cost.
+        failure = openai_error(FAILURES.get(code, 502), code, message, {"X-Should-Retry": "false"})
+        await (self._write(_event(failure.content), last=True) if self._opened else self._reply(failure))
 
     async def _finish(self, done: Json) -> None:
-        if error := INTERRUPTED if done["status"] == "interrupted" else done.get("error"):
-            failure = openai_error(FAILURES.get(error["code"], 502), error["code"], error["message"])
-            # Citewell has retried already; the official clients would ask twice more, at the user's cost.
-            failure.headers["X-Should-Retry"] = "false"
-            return await (self._write(_event(failure.content), last=True) if self._opened else self._reply(failure))
-
         reason = "length" if any(notice["code"] == "ANSWER_TRUNCATED" for notice in done["notices"]) else "stop"
         read, written = done["usage"]["inputTokens"], done["usage"]["outputTokens"]
         usage = {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
@@ -95,7 +95,8 @@ class Completion:
             message = {"role": "assistant", "content": done["text"], "reasoning_content": reasoning}
             choice = {"index": 0, "message": message, "finish_reason": reason}
             completion = {**self._head, "object": "chat.completion", "choices": [choice], "usage": usage, **extra}
-            return await self._reply(Response(completion))
+            await self._reply(Response(completion))
+            return
 
         # Where the log was lost, the rest of the answer comes from the database.
         sent = "".join(self._written["text"])

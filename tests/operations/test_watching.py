@@ -1,0 +1,78 @@
+"""Logs, metrics and the API's own reference."""
+
+import json
+import re
+
+from prometheus_client.parser import text_string_to_metric_families
+
+from citewell.sdk.testing import Answer
+from tests.support.server import MODEL, eventually
+
+SCRAPER = "a token for the scraper"
+
+
+def scrape(server, token):
+    return server.http.get("/metrics", headers={"Authorization": f"Bearer {token}"})
+
+
+def test_logs_and_metrics_tell_of_a_turn_but_not_its_text(new_server, model):
+    server = new_server(environment={"CITEWELL_LOG_JSON": "1", "CITEWELL_METRICS_TOKEN": SCRAPER})
+    user = server.new_user()
+    model.queue(Answer(calls=[("search_knowledge", {"query": "zebra"}), ("zebra_tool", {})]), "A zebra.")
+    question = {"messages": [{"role": "user", "content": "Which zebra?"}]}
+
+    reply = server.http.post(
+        "/v1/chat/completions?q=zebra", json=question, headers={"Authorization": f"Bearer {user.token}"}
+    )
+
+    def lines():
+        logged = [json.loads(line) for line in server.output.splitlines() if reply.headers["x-request-id"] in line]
+        return len(logged) == 2 and logged
+
+    turn, request = eventually(lines)
+    assert (f"chatcmpl-{turn['generation']}", turn["status"], turn["tools"]) == (reply.json()["id"], "completed", 2)
+    assert (request["path"], request["status"]) == ("/v1/chat/completions", 200)
+    assert "zebra" not in server.output and user.token not in server.output
+
+    text = scrape(server, SCRAPER).text
+    samples = {
+        (sample.name, *sorted(sample.labels.values())): sample.value
+        for family in text_string_to_metric_families(text)
+        for sample in family.samples
+    }
+    expected = {
+        ("citewell_first_token_seconds_count", MODEL): 1,
+        ("citewell_tokens_total", "input", MODEL): 200,
+        ("citewell_tokens_total", "output", MODEL): 40,
+        ("citewell_tool_seconds_count", "done", "search_knowledge"): 1,
+        ("citewell_tool_seconds_count", "failed", "unknown"): 1,
+        ("citewell_breaker_state", "closed", "qwen-local"): 1,
+        ("citewell_ingestion_backlog", "reading"): 0,
+    }
+    assert {key: samples.get(key) for key in expected} == expected
+    assert "zebra" not in text
+    assert server.http.get("/api/v1/me", headers={"Authorization": f"Bearer {SCRAPER}"}).status_code == 401
+
+
+def test_metrics_are_for_admins(server, admin, user):
+    assert server.http.get("/metrics").status_code == 401
+    assert [scrape(server, token).status_code for token in (SCRAPER, user.token, admin.token)] == [401, 403, 200]
+
+
+def test_a_proxys_request_id_is_kept_if_it_is_plain(server):
+    def id_for(given):
+        return server.http.get("/no/such/path", headers={"X-Request-Id": given}).headers["x-request-id"]
+
+    assert id_for("edge-42") == "edge-42"
+    assert re.fullmatch("[0-9a-f]{16}", id_for('" level=error'))
+    eventually(lambda: "request_id=edge-42" in server.output)
+
+
+def test_the_reference_covers_the_api_and_needs_no_network(server):
+    paths = server.http.get("/docs/openapi.json").json()["paths"]
+    page = server.http.get("/docs").text
+
+    assert {"/api/v1/search", "/api/v1/me/keys", "/v1/chat/completions"} <= paths.keys()
+    assert all(f"<code>{path}</code>" in page for path in paths)
+    assert "<script" not in page and "//" not in page
+    assert set(re.findall(r'href="#([^"]+)"', page)) <= set(re.findall(r'id="([^"]+)"', page))
