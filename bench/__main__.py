@@ -13,7 +13,7 @@ import uvloop
 
 from bench.chart import chart
 from bench.comparison import as_table, compare, scaled_out
-from bench.report import add_output_options, number, publish
+from bench.report import add_common_options, number, publish
 from bench.rig import QUICK, Scale, note, rigged
 from bench.rows import ORDER, ROWS
 from bench.systems.citewell import Citewell
@@ -32,14 +32,12 @@ def folder(text):
 
 def read_options():
     parser = argparse.ArgumentParser("python -m bench", description=__doc__)
+    add_common_options(parser, ROWS)
     option = parser.add_argument
-    option("--only", nargs="+", action="extend", choices=ROWS, metavar="NAME", help=f"of: {', '.join(ROWS)}")
     option("--mock-port", type=int, default=19100, help="where the peers expect the model; default: %(default)s")
     option("--most-streams", type=int, metavar="N", help=f"default: {Scale.most_streams}")
-    option("--embedder", choices=("local", "mock"), default="local", help="mock needs no download, and is no test")
     option("--environment", type=folder, help="a virtual environment that holds Citewell alone, for its size")
     option("--scaled-out", type=Path, metavar="JSON", help="the results of a run with Redis and an SQL server")
-    add_output_options(parser)
     for peer, (system, secret) in PEERS.items():
         option = parser.add_argument_group(system.name, f"Needs {secret} in the environment.").add_argument
         option(f"--{peer}", metavar="URL")
@@ -92,7 +90,10 @@ async def main(options):
     shared = options.scaled_out and json.loads(options.scaled_out.read_bytes())["figures"]
     variables = {name: value for name, value in os.environ.items() if name.startswith("CITEWELL_")}
     variables.pop("CITEWELL_ADMIN_PASSWORD", None)
-    async with rigged(scale, options.mock_port) as rig, Citewell.running(rig.mock, options.embedder, variables) as ours:
+    async with (
+        rigged(scale, options.embedder, options.mock_port) as rig,
+        Citewell.running(rig.mock, rig.embedder, variables) as ours,
+    ):
         ours.environment = options.environment
         systems = [ours, *[peer async for peer in peers(options, rig.mock.http)]]
         figures, failures = await measure_all(measures, systems, rig)

@@ -38,7 +38,9 @@ def machine():
     )
 
 
-def add_output_options(parser):
+def add_common_options(parser, names):
+    parser.add_argument("--only", nargs="+", action="extend", choices=names, metavar="NAME", help=", ".join(names))
+    parser.add_argument("--embedder", choices=("local", "mock"), default="local", help="mock needs no download")
     parser.add_argument("--quick", action="store_true", help="a tiny scale, which only shows that the bench works")
     parser.add_argument("--out", type=Path, default=Path("bench-results"), help="default: %(default)s")
     parser.add_argument("--docs", action="store_true", help="also write the results into docs/performance.md")
@@ -46,7 +48,8 @@ def add_output_options(parser):
 
 def publish(name, options, text, data, chart=None):
     """Prints the table and saves it. In the docs it replaces what stands between the two marks of this name."""
-    text += f"\n\nMeasured {'at the quick scale ' * options.quick}on {time.strftime('%F')}: {machine()}."
+    unusual = "at the quick scale " * options.quick + "with the mock's vectors " * (options.embedder == "mock")
+    text += f"\n\nMeasured {unusual}on {time.strftime('%F')}: {machine()}."
     print(text)
     options.out.mkdir(parents=True, exist_ok=True)
     files = {"md": f"{text}\n", "json": json.dumps({"machine": machine(), **data}, indent=2), "svg": chart}

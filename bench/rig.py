@@ -1,4 +1,4 @@
-"""What every measure is given: the mock model, and how much work to do."""
+"""What every measure is given: the mock model, how much work to do, and Citewell's embedder."""
 
 import resource
 import sys
@@ -27,15 +27,16 @@ QUICK = Scale(chats=5, tokens=25, ramp_seconds=0.2, samples=4, most_streams=8, f
 class Rig:
     mock: web.Api
     scale: Scale
+    embedder: str
 
 
 @asynccontextmanager
-async def rigged(scale, mock_port=0):
+async def rigged(scale, embedder, mock_port=0):
     # A stream takes two sockets of the server, which inherits this limit.
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 10_000)), hard))
     async with mock.running(mock_port) as url, web.session() as http:
-        yield Rig(web.Api(http, url), scale)
+        yield Rig(web.Api(http, url), scale, embedder)
 
 
 def note(text):

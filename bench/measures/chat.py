@@ -1,6 +1,7 @@
 """What it costs to carry answers. Every turn is the first of a new conversation."""
 
 import asyncio
+import math
 import time
 from statistics import median
 
@@ -74,12 +75,20 @@ async def streams(system, rig):
     most = rig.scale.most_streams
     held, too_many, count = 0, None, min(FIRST_STREAMS, most)
     while True:
-        lag, busy = await _hold(system, rig, count)
-        note(f"  {count} streams: p95 lag {lag} ms, {busy:.0%} of a core")
+        try:
+            lag, busy = await _hold(system, rig, count)
+            note(f"  {count} streams: p95 lag {lag} ms, {busy:.0%} of a core")
+        except ExceptionGroup as errors:
+            # Refusing or dropping streams is one way not to hold them.
+            if not held:
+                raise
+            lag, busy = math.inf, 1
+            note(f"  {count} streams: {errors.exceptions[0]!r}")
+            await rig.mock.call("POST", "/release")
         held, too_many = (count, too_many) if lag < LAG_LIMIT_MS else (held, count)
         if held == most or (too_many and too_many <= held * CLOSE_ENOUGH + 1):
             return {"streams": held}
-        room = max(CLOSE_ENOUGH, 1 / max(busy, 0.25))
+        room = max(CLOSE_ENOUGH, 0.8 / max(busy, 0.2))
         count = (held + too_many) // 2 if too_many else min(most, int(count * room))
 
 

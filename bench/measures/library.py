@@ -9,13 +9,17 @@ from bench.rig import milliseconds
 HITS, WARM_UP_QUERIES = 3, 3
 
 
+async def prepare(system, files=None):
+    """A library with its first files: downloading and loading the model is no part of the work."""
+    await system.open_library()
+    await system.add(files or {f"first-{number}.txt": corpus.excerpt(-number).encode() for number in (1, 2)})
+    await system.await_vectors()
+
+
 async def library(system, rig):
     if not system.has_library:
         return {}
-    await system.open_library()
-    # Downloading and loading the model is not part of the work.
-    await system.add({"first.txt": b"This file makes the embedding model load."})
-    await system.await_vectors()
+    await prepare(system)
     files = corpus.files(rig.scale.files)
     async with system.family.metered() as cost:
         began = time.monotonic()
@@ -31,7 +35,10 @@ async def library(system, rig):
 
 async def search_ms(system, questions, **options):
     async def find(question):
-        if not await system.search(question, HITS, **options):
-            raise RuntimeError(f"Nothing was found for: {question}")
+        found.append(await system.search(question, HITS, **options))
 
-    return median([await milliseconds(find(question)) for question in questions][WARM_UP_QUERIES:])
+    found = []
+    times = [await milliseconds(find(question)) for question in questions]
+    if (missed := found.count([])) > len(found) / 2:
+        raise RuntimeError(f"{missed} of {len(found)} searches found nothing")
+    return median(times[WARM_UP_QUERIES:])

@@ -62,7 +62,7 @@ class Tab:
         self.reader.cancel()
         await self.socket.close()
 
-    async def close(self):
+    async def aclose(self):
         await self.leave()
         await self.new_chat()
 

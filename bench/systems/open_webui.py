@@ -57,7 +57,7 @@ class Page:
         self.in_room.clear()
         await self._room("leave")
 
-    async def close(self):
+    async def aclose(self):
         self.reader.cancel()
         await self.socket.close()
 

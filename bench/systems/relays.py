@@ -31,7 +31,7 @@ class EventStream:
     async def new_chat(self):
         """Every request is one."""
 
-    async def close(self):
+    async def aclose(self):
         """It holds nothing open between requests."""
 
 

@@ -3,14 +3,16 @@
 import asyncio
 import sys
 import time
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+
+import psutil
 
 from bench.process import Family
 from bench.web import Api, until
 
 
 class System:
-    """A subclass gives `new_token` and `connect`. Its clients have `ask`, `stop`, `new_chat` and `close`."""
+    """A subclass gives `new_token` and `connect`. Its clients have `ask`, `stop`, `new_chat` and `aclose`."""
 
     name = health = None
     has_library = False
@@ -33,20 +35,21 @@ class System:
         async with AsyncExitStack() as stack:
             clients = []
             for token in self._tokens[:count]:
-                clients.append(client := await self.connect(self.api.as_user(token)))
-                stack.push_async_callback(client.close)
+                client = await self.connect(self.api.as_user(token))
+                clients.append(await stack.enter_async_context(aclosing(client)))
             yield clients
 
     async def restart(self):
-        """Seconds from the end of the old process until the new one answers, or None without a command."""
+        """Seconds from the birth of the new process until it answers, or None without a command."""
         if not self.restart_command:
             return None
-        old = self.family
+        old, began = self.family, time.monotonic()
         command = await asyncio.create_subprocess_shell(self.restart_command, stdout=sys.stderr)
+        # Birth times are exact only relative to one another.
+        origin = psutil.Process(command.pid).create_time()
         await until(old.has_ended, 60)
-        began = time.monotonic()
         await until(lambda: self.api.answers("GET", self.health), 300)
         seconds = time.monotonic() - began
         await command.wait()
         self._pid = self._family = None
-        return seconds
+        return seconds - (self.family.root.create_time() - origin)

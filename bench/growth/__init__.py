@@ -1,0 +1,1 @@
+"""How costs grow: each piece of work at the usual size, and at ten times it or more."""
