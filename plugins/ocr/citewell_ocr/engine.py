@@ -31,6 +31,7 @@ Box = list[complex]
 @cache
 def engine() -> Callable[..., Any]:
     """What it returns depends on the steps that are asked for."""
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Or onnxruntime, which loads below, reports to its maker.
     threads = min(max((os.cpu_count() or 1) - 1, 1), 4)
     return RapidOCR(
         params={
