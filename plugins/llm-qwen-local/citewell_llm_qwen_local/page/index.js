@@ -12,7 +12,7 @@ const SERVERS = {
   Ollama: "http://127.0.0.1:11434/v1",
 };
 const VLLM_FLAGS = "--reasoning-parser qwen3 --enable-auto-tool-choice --tool-call-parser qwen3_coder";
-const SERVER_FIELDS = ["baseURL", "apiKeyEnv"];
+const PLACED_FIELDS = ["baseURL", "apiKeyEnv", "models", "retryPolicy"];
 const MODEL_FIELDS = [
   "id",
   "name",
@@ -29,15 +29,13 @@ export function mount(page, host) {
   const t = wording(host.locale);
   const hints = { ...t.labels, "models[]": { upFront: MODEL_FIELDS } };
   const fields = (names) => element("div", { className: "settings" }, ...names.map((name) => host.field(name, hints)));
-  const others = Object.keys(host.draft.schema("").properties).filter(
-    (name) => name !== "models" && !SERVER_FIELDS.includes(name),
-  );
+  const others = Object.keys(host.draft.schema("").properties).filter((name) => !PLACED_FIELDS.includes(name));
   const models = discovery(host, t);
 
   page.append(
     panel(t.server, [], fields(["baseURL"]), usualAddresses(host, t), fields(["apiKeyEnv"]), vllmFlags(t)),
     panel(t.models, [models.button], models.outcome, fields(["models"])),
-    panel(t.requests, [], fields(others)),
+    panel(t.requests, [], fields(others), fields(["retryPolicy"])),
     host.saveBar(),
   );
 }

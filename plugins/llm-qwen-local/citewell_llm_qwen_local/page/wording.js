@@ -1,6 +1,6 @@
 const PHRASES = {
   server: ["Server", "服务器"],
-  models: ["Models", "模型"],
+  models: ["What it serves", "可用模型"],
   requests: ["Budgets and timeouts", "预算与超时"],
   usualAddress: ["Use the usual address of", "填入常用地址"],
   vllmFlags: ["For reasoning and search to work, start vLLM with", "要使用思考和检索，启动 vLLM 时请加上"],

@@ -27,12 +27,17 @@ const t = strings({
 
 type Source = "store" | "environment" | null;
 
-/** `QWEN_LOCAL_API_KEY` for `apiKeyEnv` in `llm-qwen-local`, numbered if something else has that name. */
+/** Made from the section, the row and the field, such as `OPENAI_SPARE_API_KEY`; numbered if it is taken. */
 function freshName({ draft, path }: FieldState): string {
-  const key = `${path.findLast((step) => typeof step === "string")}`.replace(/Env$/, "");
-  const stem = `${draft.namespace.replace(/^(citewell-)?(llm-)?/, "")}_${key}`
+  // A list's own key gives way to the name of its row.
+  const steps = path.map((step, at) => {
+    if (typeof step === "number") return draft.get([...path.slice(0, at + 1), "name"]) ?? step + 1;
+    return typeof path[at + 1] === "number" ? "" : step.replace(/Env$/, "");
+  });
+  const stem = [draft.namespace.replace(/^(citewell-)?(llm-)?/, ""), ...steps]
+    .join("_")
     .replace(/([a-z\d])([A-Z])/g, "$1_$2")
-    .replace(/\W|^(?=\d)/g, "_")
+    .replace(/[\W_]+|^(?=\d)/g, "_")
     .toUpperCase();
   const taken = [...draft.credentials(), ...credentialsOutside(draft.namespace)];
   let name = stem;
@@ -74,7 +79,8 @@ export function Credential({ field, rowLabel }: FieldProps) {
   }
 
   function clear() {
-    draft.setKey(ref, ref === savedRef ? null : undefined);
+    const isShared = draft.credentials().filter((name) => name === ref).length > 1;
+    if (!isShared) draft.setKey(ref, ref === savedRef ? null : undefined);
     draft.set(path, shape.isNullable && shape.default ? null : undefined);
   }
 
@@ -108,7 +114,7 @@ export function Credential({ field, rowLabel }: FieldProps) {
           {source === null && !typed && !isCleared && <p class="notice warning">{t.missing(ref)}</p>}
           <Fold quiet summary={t.name} forced={Boolean(errorOf(field))}>
             <input
-              class="code"
+              class="mono"
               aria-label={t.name}
               placeholder={`${shape.default ?? ""}`}
               spellcheck={false}

@@ -37,7 +37,7 @@ export function Field({ path, rowLabel }: { path: Path; rowLabel?: string }) {
 function Group({ field, rowLabel }: FieldProps) {
   const { draft, path, shape, hint } = field;
   const holdsError = (place: Path) => Boolean(draft.refusal.value && startsWith(draft.refusal.value.path, place));
-  const keys = Object.keys(shape.properties ?? {});
+  const keys = draft.fieldsOf(path);
   const isLongRow = rowLabel && keys.length > LONG_ROW;
   const upFront =
     hint.upFront ?? keys.filter((key, at) => !isLongRow || at < FIRST_FEW || shape.required?.includes(key));

@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { useId, useLayoutEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import type { FieldState } from "./context";
 import { errorOf, helpOf, labelOf } from "./wording";
 
@@ -22,9 +22,12 @@ interface FrameProps extends FieldProps {
   children: (control: ControlProps) => ComponentChildren;
 }
 
+// Not `useId`, which starts again in each of the roots that make up a plugin's page.
+let lastId = 0;
+
 /** A control with its label, help and error. */
 export function Frame({ field, rowLabel, layout, aside, children }: FrameProps) {
-  const id = useId();
+  const id = useMemo(() => `setting-${++lastId}`, []);
   return (
     <div class={`setting ${layout ?? ""}`}>
       <div class={rowLabel ? "visually-hidden" : "setting-label"}>

@@ -7,6 +7,8 @@ import type { Shape } from "../settings/schema";
 /** What a page knows about a field and its schema does not. */
 export interface Hint {
   label?: string;
+  /** What null means, where "Off" would be unclear. */
+  nullLabel?: string;
   /** The only values on offer. */
   choices?: string[];
   /** Of a record's fields, those that are not folded away. */

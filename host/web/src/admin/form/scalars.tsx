@@ -39,16 +39,17 @@ export function parseNumber(text: string): number | string {
 }
 
 export function Line({ field, rowLabel }: FieldProps) {
-  const { draft, path, shape, value } = field;
+  const { draft, path, shape, hint, value } = field;
   const isNumber = shape.type !== "string";
   const text = useText(field, isNumber ? parseNumber : (text) => text.trim(), (value) => `${value ?? ""}`);
   // An empty field means the default, so null needs a control of its own where the default is something else.
   const canBeOff = shape.isNullable && shape.default !== null && shape.default !== undefined;
   const isOff = canBeOff && value === null;
+  const offLabel = hint.nullLabel ?? t.off;
   const off = canBeOff && (
     <label class="inline-check">
       <input type="checkbox" checked={isOff} onChange={() => draft.set(path, isOff ? undefined : null)} />
-      {t.off}
+      {offLabel}
     </label>
   );
   return (
@@ -59,7 +60,7 @@ export function Line({ field, rowLabel }: FieldProps) {
           {...text}
           type="text"
           inputMode={shape.format === "uri" ? "url" : isNumber ? "decimal" : "text"}
-          placeholder={isOff ? t.off : `${shape.default ?? ""}`}
+          placeholder={isOff ? offLabel : shape.default?.toLocaleString("en", { maximumFractionDigits: 20 })}
           aria-required={shape.isRequired}
           disabled={isOff}
           autocomplete="off"
@@ -139,7 +140,7 @@ export function RawJson({ field, rowLabel }: FieldProps) {
   return (
     <Frame field={field} rowLabel={rowLabel} layout="wide" aside={<span class="badge">JSON</span>}>
       {(control) => (
-        <textarea {...control} {...text} class="code" placeholder={format(field.shape.default)} spellcheck={false} />
+        <textarea {...control} {...text} class="mono" placeholder={format(field.shape.default)} spellcheck={false} />
       )}
     </Frame>
   );

@@ -80,8 +80,9 @@ export function labelOf({ path, shape, hint }: FieldState): string {
   return hint.label ?? title ?? (Object.hasOwn(known, key) ? (known[key] as string) : spelledOut);
 }
 
-export function helpOf({ shape }: FieldState): string | undefined {
-  return (locale.value === "zh" && shape["x-description-zh"]) || shape.description;
+export function helpOf(field: FieldState): string | undefined {
+  const help = (locale.value === "zh" && field.shape["x-description-zh"]) || field.shape.description;
+  return help === labelOf(field) ? undefined : help;
 }
 
 /** Why the server refused this field. Where the schema shows the cause, it is put in plainer words. */

@@ -4,9 +4,10 @@ import { Field } from "../form/Field";
 import { Panel, Screen } from "../parts";
 import { modelsOf, type Provider, type Section, sectionOf, server } from "../server";
 import { type Draft, draftOf } from "../settings/draft";
-import { ProbeButton, ProbeResult, useProbe } from "../settings/Probe";
+import { TestConnection } from "../settings/Probe";
 import { routeListOf } from "../settings/routes";
 import { DraftForm, SaveBar } from "../settings/SaveBar";
+import { Description } from "./Plugins";
 import { hintsFor, titleOf } from "./Settings";
 
 const t = strings({
@@ -62,14 +63,12 @@ export function Models() {
   );
 }
 
-const descriptionOf = (plugin: string) => server.value.plugins.find(({ name }) => name === plugin)?.description;
-
 function MoreRoutes({ section }: { section: Section }) {
   return (
     <section class="card heading route" aria-label={section.namespace}>
       <div>
         <h2>{titleOf(section)}</h2>
-        <p class="muted">{descriptionOf(section.namespace)}</p>
+        <Description plugin={section.namespace} />
       </div>
       <a class="button" href={`#settings/${section.namespace}`}>
         {t.addRoute}
@@ -93,7 +92,6 @@ function Choice({ draft }: { draft: Draft }) {
 }
 
 function Route({ provider: { route, namespace, active, breaker, lastError } }: { provider: Provider }) {
-  const probe = useProbe(route);
   const section = sectionOf(namespace);
   return (
     <section class="card stack route" aria-label={route}>
@@ -104,10 +102,10 @@ function Route({ provider: { route, namespace, active, breaker, lastError } }: {
             <span class={`badge ${active ? "success" : ""}`}>{active ? t.active : t.dormant}</span>
             {active && <span class={`badge ${BREAKER_TONES[breaker]}`}>{t[breaker]}</span>}
           </div>
-          <p class="muted">{descriptionOf(namespace)}</p>
+          <Description plugin={namespace} />
         </div>
         <div class="row">
-          {active && <ProbeButton probe={probe} />}
+          {active && <TestConnection route={route} />}
           {section && (
             <a class="button" href={`#settings/${namespace}`}>
               {active ? t.edit : t.setUp}
@@ -131,7 +129,6 @@ function Route({ provider: { route, namespace, active, breaker, lastError } }: {
           </span>
         </p>
       )}
-      <ProbeResult probe={probe} />
     </section>
   );
 }

@@ -73,7 +73,13 @@ export function Plugins() {
   );
 }
 
-function Entry({ plugin: { name, version, description, source, state, error, restartNeeded } }: { plugin: Plugin }) {
+/** It comes from a docstring, so backticks mark code. */
+export function Description({ plugin }: { plugin: string }) {
+  const pieces = server.value.plugins.find(({ name }) => name === plugin)?.description.split("`");
+  return <p class="muted">{pieces?.map((piece, at) => (at % 2 ? <code key={piece}>{piece}</code> : piece))}</p>;
+}
+
+function Entry({ plugin: { name, version, source, state, error, restartNeeded } }: { plugin: Plugin }) {
   const [isUninstalling, setUninstalling] = useState(false);
   const verb = state === "disabled" ? "enable" : "disable";
   const toggle = useRequest(() => rpc(`plugins.${verb}`, { name }).then(refresh));
@@ -87,7 +93,7 @@ function Entry({ plugin: { name, version, description, source, state, error, res
             {restartNeeded && <span class="badge warning">{t.restart}</span>}
             <small class="muted">{`${version} · ${t[source]}`}</small>
           </div>
-          <p class="muted">{description}</p>
+          <Description plugin={name} />
         </div>
         <div class="row">
           {sectionOf(name) && (

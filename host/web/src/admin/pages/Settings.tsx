@@ -29,6 +29,7 @@ const t = strings({
     (namespace: string) => `对应 settings.yaml 中的 ${namespace} 一节。留空的字段使用默认值。`,
   ],
   defaultModel: ["Default model", "默认模型"],
+  noLimit: ["No limit", "不限"],
   preview: ["Preview", "预览"],
 });
 
@@ -41,8 +42,11 @@ export function hintsFor(draft: Draft): Hints {
     const choices = server.value.models.map(({ id }) => id);
     return { model: { label: t.defaultModel, choices }, "fallbacks[]": { choices } };
   }
+  if (draft.namespace === "limits") {
+    return Object.fromEntries(draft.fieldsOf([]).map((key) => [key, { nullLabel: t.noLimit }]));
+  }
   if (draft.namespace === "prompts") {
-    const upFront = Object.keys(draft.shape(["templates", 0])?.properties ?? {});
+    const upFront = draft.fieldsOf(["templates", 0]);
     return { "templates[]": { upFront, footer: (path) => <PromptPreview path={path} /> } };
   }
   return routeHints(draft);

@@ -20,9 +20,8 @@ const t = strings({
   day: ["Day", "日期"],
   model: ["Model", "模型"],
   user: ["User", "用户"],
-  byModel: ["By model", "按模型"],
-  byUser: ["By user", "按用户"],
-  noModel: ["No model", "未使用模型"],
+  byModel: ["Busiest models", "用量最多的模型"],
+  byUser: ["Busiest users", "用量最多的用户"],
   none: ["Nobody asked anything in this period.", "这段时间内没有提问。"],
 });
 
@@ -31,7 +30,7 @@ const MEASURES = ["turns", "inputTokens", "outputTokens"] as const;
 
 type Measure = (typeof MEASURES)[number];
 type Totals = Record<Measure, number>;
-type Named = Totals & { name: string | null };
+type Named = Totals & { name: string };
 
 interface Report {
   days: (Totals & { day: string })[];
@@ -88,9 +87,11 @@ function Figures({ length, days, models, users }: Report & { length: number }) {
           <Table heading={t.day} rows={days.map((totals) => ({ ...totals, name: formatDay(totals.day) }))} />
         </Fold>
       </Panel>
-      <Panel title={t.byModel}>
-        <Table heading={t.model} rows={models} />
-      </Panel>
+      {models.length > 0 && (
+        <Panel title={t.byModel}>
+          <Table heading={t.model} rows={models} />
+        </Panel>
+      )}
       <Panel title={t.byUser}>
         <Table heading={t.user} rows={users} />
       </Panel>
@@ -100,7 +101,7 @@ function Figures({ length, days, models, users }: Report & { length: number }) {
 
 function Table({ heading, rows }: { heading: string; rows: Named[] }) {
   return (
-    <table>
+    <table class="figures">
       <thead>
         <tr>
           <th>{heading}</th>
@@ -114,7 +115,7 @@ function Table({ heading, rows }: { heading: string; rows: Named[] }) {
       <tbody>
         {rows.map((row) => (
           <tr key={row.name}>
-            <td>{row.name || t.noModel}</td>
+            <td>{row.name}</td>
             {MEASURES.map((measure) => (
               <td key={measure} class="number">
                 {formatNumber(row[measure])}

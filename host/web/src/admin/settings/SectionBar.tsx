@@ -4,7 +4,7 @@ import { report } from "../../shared/Toasts";
 import { rpc } from "../rpc";
 import { modelsOf, refresh, sectionOf, server } from "../server";
 import type { Draft } from "./draft";
-import { ProbeButton, ProbeResult, useProbe } from "./Probe";
+import { TestConnection } from "./Probe";
 import { routeListOf, routesOf } from "./routes";
 import { SaveBar } from "./SaveBar";
 
@@ -19,10 +19,8 @@ const t = strings({
 export function SectionBar({ draft }: { draft: Draft }) {
   const routes = routesOf(draft);
   const route = routeListOf(draft) ? undefined : routes[0];
-  const probe = useProbe(route, draft);
   return (
-    <SaveBar draft={draft} actions={route && <ProbeButton probe={probe} />}>
-      <ProbeResult probe={probe} />
+    <SaveBar draft={draft} actions={route && <TestConnection route={route} draft={draft} />}>
       <FirstDefault routes={routes} />
     </SaveBar>
   );

@@ -46,6 +46,10 @@ export class Draft {
     return shapeAt(this.#section.value.schema, path);
   }
 
+  fieldsOf(path: Path): string[] {
+    return Object.keys(this.shape(path)?.properties ?? {});
+  }
+
   get(path: Path): Value {
     return read(this.value.value, this.#section.value.schema, path);
   }

@@ -9,7 +9,7 @@ import { rpc } from "../rpc";
 import { server } from "../server";
 import type { Draft } from "./draft";
 import type { JsonRecord, Path } from "./json";
-import { ProbeButton, ProbeResult, useProbe } from "./Probe";
+import { TestConnection } from "./Probe";
 
 const t = strings({
   discover: ["Discover models", "发现模型"],
@@ -24,7 +24,7 @@ const describesRoute = (draft: Draft, path: Path) =>
 
 /** The section's list in which each row is a route that goes by its `name`, if it has one. */
 export function routeListOf(draft: Draft): string | undefined {
-  return Object.keys(draft.shape([])?.properties ?? {}).find((key) => describesRoute(draft, [key, 0]));
+  return draft.fieldsOf([]).find((key) => describesRoute(draft, [key, 0]));
 }
 
 export function routesOf({ namespace }: Draft): string[] {
@@ -48,15 +48,10 @@ export function routeHints(draft: Draft): Hints {
 function RowProbe({ path }: { path: Path }) {
   const { draft } = useContext(FormContext);
   const route = routeAt(draft, path);
-  const probe = useProbe(route, draft, path);
-  if (!route) return <small class="muted">{t.saveFirst}</small>;
   return (
-    <>
-      <div>
-        <ProbeButton probe={probe} />
-      </div>
-      <ProbeResult probe={probe} />
-    </>
+    <div>
+      {route ? <TestConnection route={route} draft={draft} path={path} /> : <small class="muted">{t.saveFirst}</small>}
+    </div>
   );
 }
 
