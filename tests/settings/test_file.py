@@ -194,6 +194,12 @@ async def test_a_file_never_synced_only_seeds_what_the_store_lacks(start):
     assert (new.mirror.path.parent / "settings-before-sync.yaml").read_text() == text
 
 
+async def test_a_new_file_wins_over_what_only_the_default_file_said(start):
+    assert (await start("one")).snapshot.values["limits"] != LIMITS
+    new = await start("new", TEXT)
+    assert new.snapshot.values["limits"] == in_file(new)["limits"] == LIMITS
+
+
 async def test_a_deleted_file_comes_back_with_the_stored_settings(start):
     (await start("one", TEXT)).mirror.path.unlink()
     again = await start("one")

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
@@ -18,6 +18,7 @@ from citewell.sdk import (
     CitewellError,
     Credential,
     Embedder,
+    Endpoint,
     InvalidSetting,
     Model,
     Reader,
@@ -38,6 +39,7 @@ LONGEST_ERROR = 1000
 PART_TYPES: dict[str, type] = {
     "llm_routes": Route,
     "tools": Tool,
+    "endpoints": Endpoint,
     "search_engines": SearchEngine,
     "embedders": Embedder,
     "document_readers": Reader,
@@ -85,6 +87,7 @@ class Plugin:
     page: SettingsPage | None = None
     parts: dict[str, list[Any]] = field(default_factory=dict)
     """By hook."""
+    tool_updates: list[AsyncIterator[Sequence[Tool]]] = field(default_factory=list)
     error: CitewellError | None = None
 
     @property
@@ -110,6 +113,11 @@ class Plugin:
             hook: _parts(getattr(manager.hook, hook)(settings=settings, host=self.host), kind)
             for hook, kind in PART_TYPES.items()
         }
+        self.tool_updates = manager.hook.tool_updates(settings=settings, host=self.host)
+
+    def offer(self, tools: Sequence[Tool]) -> None:
+        """For the registries that are built from now on."""
+        self.parts["tools"] = _parts([tools], Tool)
 
     def fail(self, error: BaseException) -> None:
         """Keeps the cause in words, less any credential that the plugin put into them."""

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self, TypeVar
 
 from citewell.base.errors import Conflict
 from citewell.plugins.plugin import PART_TYPES, Plugin
-from citewell.sdk import CitewellError, Embedder, Reader, Recognizer, Route, SearchEngine, Section, Tool
+from citewell.sdk import CitewellError, Embedder, Endpoint, Reader, Recognizer, Route, SearchEngine, Section, Tool
 from citewell.settings.sections import salvage
 from citewell.settings.store import Snapshot
 
@@ -37,6 +37,7 @@ class Registry:
 
         self.routes: Mapping[str, Route] = self._parts["llm_routes"]
         self.tools: Mapping[str, Tool] = self._parts["tools"]
+        self.endpoints: Mapping[str, Endpoint] = self._parts["endpoints"]
         self.engines: Mapping[str, SearchEngine] = self._parts["search_engines"]
         self.embedders: Mapping[str, Embedder] = self._parts["embedders"]
         # The latest first, so that a plugin can take a format over from a bundled reader.

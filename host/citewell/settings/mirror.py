@@ -72,11 +72,20 @@ class Mirror:
 
     def edits(self, document: Document, snapshot: Snapshot, served: Collection[str]) -> dict[str, Any]:
         synced = self._synced()
+
+        def is_edit(namespace: str, value: Any) -> bool:
+            if namespace not in snapshot.values:
+                return True
+            if synced is not None:
+                return _digest(value) != synced.get(namespace)
+            # A command may have run before this file was first named. What the default file seeded is nobody's choice.
+            default = Document(DEFAULT_FILE.read_text("utf-8")).sections.get(namespace)
+            return snapshot.revision(namespace) == 1 and snapshot.values[namespace] == default
+
         return {
             namespace: value
             for namespace, value in document.sections.items()
-            if namespace in served and value != snapshot.values.get(namespace)
-            if namespace not in snapshot.values or (synced is not None and _digest(value) != synced.get(namespace))
+            if namespace in served and value != snapshot.values.get(namespace) and is_edit(namespace, value)
         }
 
     def write_back(
