@@ -7,6 +7,7 @@ import pytest
 from citewell.sdk.testing import ScriptedServer
 from tests.support.llama import llama_server  # noqa: F401 (a fixture)
 from tests.support.server import Server, settings_for
+from tests.support.services import mariadb, postgres, redis_server, s3  # noqa: F401 (fixtures)
 
 
 @pytest.hookimpl(wrapper=True)

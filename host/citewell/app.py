@@ -7,6 +7,7 @@ from pathlib import Path
 
 from citewell.accounts.balances import Balances
 from citewell.accounts.limits import LimitSettings
+from citewell.accounts.oidc import OidcSettings
 from citewell.accounts.org_tags import OrgTags
 from citewell.accounts.sign_in import SignIn
 from citewell.accounts.users import NewUser, Users
@@ -38,6 +39,7 @@ from citewell.models.router import Router
 from citewell.models.routes import Routes
 from citewell.plugins.manager import PluginManager
 from citewell.plugins.registry import HostSection
+from citewell.plugins.updates import follow_tool_updates
 from citewell.sdk.http import http_client
 from citewell.settings.cipher import MasterKey
 from citewell.settings.mirror import Mirror
@@ -46,11 +48,12 @@ from citewell.settings.store import SIGNING_KEY, Store
 from citewell.storage.database import Database, database_url
 from citewell.storage.files import Files
 from citewell.storage.folder import DataFolder
-from citewell.storage.live import LocalState
+from citewell.storage.live import open_live_state
 from citewell.storage.migrations import migrate
 from citewell.storage.nodes import BEAT_SECONDS, Node
+from citewell.storage.sharing import sharing
 
-SECTIONS: list[type[HostSection]] = [ChatSettings, LimitSettings, RetrievalSettings, FolderSettings, PromptSettings]
+SECTIONS: list[type[HostSection]] = [ChatSettings, LimitSettings, RetrievalSettings, FolderSettings, PromptSettings, OidcSettings]
 
 
 @asynccontextmanager
@@ -61,24 +64,31 @@ async def open_citewell(folder: DataFolder, settings_file: Path, docs: Path | No
         database = Database(database_url(environment.database_url, folder.database))
         stack.push_async_callback(database.close)
         await migrate(database)
+        if environment.redis_url:
+            database.admit_other_writers()
+        node = Node(database, folder.own)
+        await node.join()
+        stack.push_async_callback(node.leave)
+        heart = Tasks()
+        stack.push_async_callback(heart.close)
+        heart.repeat(node.beat, BEAT_SECONDS)
         store = await Store.open(database, MasterKey(environment.secret_key, folder.master_key))
         files = Files(environment.files_url, folder.files)
-        live = LocalState()
-        stack.push_async_callback(live.close)
+        live = await stack.enter_async_context(open_live_state(environment.redis_url))
+        if environment.database_url or environment.files_url:
+            await stack.enter_async_context(sharing(node, live, files))
         http = await stack.enter_async_context(http_client())
 
         plugins = PluginManager(folder, http, SECTIONS)
         stack.push_async_callback(plugins.close)
-        plugins.shelf.sweep()
+        follow_tool_updates(plugins)
+        if not folder.worker:
+            plugins.shelf.sweep()
         settings = Settings(store, Mirror(settings_file, folder.settings_synced), live, plugins)
         settings.mirror.create_if_missing()
         await settings.refresh()
-        node = Node(database, folder.path)
-        await node.join()
-        stack.push_async_callback(node.leave)
         chores = Tasks()
         stack.push_async_callback(chores.close)
-        chores.repeat(node.beat, BEAT_SECONDS)
 
         tags = OrgTags(database)
         users = Users(database, live, plugins, tags)
@@ -121,6 +131,7 @@ async def open_citewell(folder: DataFolder, settings_file: Path, docs: Path | No
             database=database,
             files=files,
             live=live,
+            node=node,
             http=http,
             settings=settings,
             plugins=plugins,

@@ -25,6 +25,7 @@ from citewell.storage.database import Database
 from citewell.storage.files import Files
 from citewell.storage.folder import DataFolder
 from citewell.storage.live import LiveState
+from citewell.storage.nodes import Node
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +35,7 @@ class Services:
     database: Database
     files: Files
     live: LiveState
+    node: Node
     http: httpx.AsyncClient
     settings: Settings
     plugins: PluginManager

@@ -5,10 +5,12 @@ import gc
 import logging
 import os
 import socket
+import sys
 import threading
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
+from multiprocessing.connection import Connection
 from pathlib import Path
 
 import click
@@ -21,7 +23,9 @@ from citewell.base.environment import Environment
 from citewell.base.errors import CannotStart
 from citewell.base.logs import configure_logging
 from citewell.cli.options import Place
-from citewell.storage.folder import Address
+from citewell.cli.workers import keep_running, obey
+from citewell.storage.errors import Unreachable
+from citewell.storage.folder import Address, DataFolder
 
 DRAIN_SECONDS = 20
 LOOPBACK = {"0.0.0.0": "127.0.0.1", "::": "::1"}
@@ -46,23 +50,29 @@ class Server(uvicorn.Server):
             )
         )
         self.services = services
+        self.signalled = False
+        self.companions: list[asyncio.Task[None]] = []
         self._on_ready = on_ready
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
         await self._on_ready(self)
 
+    async def on_tick(self, counter: int) -> bool:
+        self.should_exit |= self.services.node.recalled
+        return await super().on_tick(counter)
+
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         # Before the sockets close, so that readers see their answers end. A second Ctrl-C cuts it short.
-        await self.services.chat.drain(DRAIN_SECONDS, lambda: self.force_exit)
+        await self.services.chat.drain(DRAIN_SECONDS, lambda: self.force_exit or self.services.node.recalled)
         await super().shutdown(sockets)
 
     def handle_exit(self, sig: int, frame: object) -> None:
         """Unlike uvicorn's own, it does not raise the signal again, which would skip closing the stores."""
-        self.force_exit, self.should_exit = self.should_exit, True
+        self.force_exit, self.should_exit, self.signalled = self.signalled, True, True
 
 
-def host_publicly(place: Place, host: str, port: int, docs: Path | None) -> None:
+def host_publicly(place: Place, host: str, port: int, docs: Path | None, workers: int = 1) -> None:
     configure_logging(as_json=Environment.read().log_json)
 
     async def announce(server: Server) -> None:
@@ -74,10 +84,34 @@ def host_publicly(place: Place, host: str, port: int, docs: Path | None) -> None
             click.echo(f"Create the first admin with this one-time link: {url}/#setup={token}")
         # What start-up made lives for good, so the collector need not walk it again and again.
         gc.freeze()
+        for number in range(1, workers):
+            arguments = (place.folder.path, number, place.settings_file, listener, sign_in.operator_token)
+            server.companions.append(asyncio.create_task(keep_running(_work, arguments, lambda: server.should_exit)))
 
     with _listen(host, port) as listener:
         url = _url(listener)
-        _run(place, listener, announce, docs)
+        # After standing aside for a restore it opens everything anew. The port stays open, so callers only wait.
+        while not _run(place, listener, announce, docs).signalled:
+            gc.unfreeze()
+
+
+def _work(line: Connection, path: Path, number: int, settings_file: Path, listener: socket.socket, token: str) -> None:
+    """One of the further workers."""
+
+    async def follow_the_first(server: Server) -> None:
+        # A command may reach any worker.
+        server.services.sign_in.operator_token = token
+        threading.Thread(target=obey, args=(line, server), daemon=True).start()
+        gc.freeze()
+
+    configure_logging(as_json=Environment.read().log_json)
+    folder = DataFolder(path, number)
+    try:
+        if not folder.try_lock():
+            raise CannotStart("An earlier one is still running")
+        _run(Place(folder, settings_file), listener, follow_the_first)
+    except (CannotStart, Unreachable) as error:
+        sys.exit(f"Error in worker {number}: {error.message}")
 
 
 @contextmanager
@@ -106,13 +140,17 @@ def host_privately(place: Place) -> Iterator[Address]:
 
 def _run(
     place: Place, listener: socket.socket, on_ready: Callable[[Server], Awaitable[None]], docs: Path | None = None
-) -> None:
-    async def serve() -> None:
+) -> Server:
+    async def serve() -> Server:
         async with open_citewell(place.folder, place.settings_file, docs) as services:
-            await Server(services, on_ready).serve([listener])
+            server = Server(services, on_ready)
+            await server.serve([listener.dup()])
+            place.folder.withdraw()
+        await asyncio.gather(*server.companions)
+        return server
 
     with asyncio.Runner(loop_factory=uvicorn.Config("", log_config=None).get_loop_factory()) as runner:
-        runner.run(serve())
+        return runner.run(serve())
 
 
 def _listen(host: str, port: int) -> socket.socket:

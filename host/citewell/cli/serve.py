@@ -19,15 +19,16 @@ from citewell.cli.options import Place, with_place
 @with_place
 def serve(place: Place, host: str, port: int, workers: int, docs: Path | None) -> None:
     """Run the server."""
+    from citewell.base.environment import Environment
     from citewell.cli.client import lock_or_find_server
     from citewell.cli.hosting import host_publicly
 
-    if workers > 1:
+    if workers > 1 and not Environment.read().redis_url:
         raise click.ClickException("Several workers share their live state in Redis: set CITEWELL_REDIS_URL")
     if address := lock_or_find_server(place):
         raise click.ClickException(f"A server is already running on {place.folder.path}, at {address.url}")
     try:
-        host_publicly(place, host, port, docs)
+        host_publicly(place, host, port, docs, workers)
     finally:
         place.folder.unlock()
 

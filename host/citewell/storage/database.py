@@ -10,6 +10,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_en
 
 from citewell.base.errors import CannotStart
 from citewell.base.tasks import uninterrupted
+from citewell.storage.servers import server_engine
 
 Row: TypeAlias = sa.Row[*tuple[Any, ...]]
 Query: TypeAlias = sa.Select[*tuple[Any, ...]]
@@ -65,6 +66,11 @@ class Database:
     def transaction(self) -> AbstractAsyncContextManager[AsyncConnection]:
         return self._writer.begin()
 
+    def admit_other_writers(self) -> None:
+        """SQLite has no `FOR UPDATE`. With several processes, a transaction takes the write lock before it reads."""
+        if self.url.get_backend_name() == "sqlite":
+            sa.event.listen(self._writer.sync_engine, "begin", lambda begun: begun.exec_driver_sql("BEGIN IMMEDIATE"))
+
     async def close(self) -> None:
         await self._reader.dispose()
         await self._writer.dispose()
@@ -74,8 +80,7 @@ def _engine(url: sa.URL, sqlite_connections: int, **options: Any) -> AsyncEngine
     # Parameters are users' text and secrets, so they stay out of error messages.
     options["hide_parameters"] = True
     if url.get_backend_name() != "sqlite":
-        options.setdefault("isolation_level", "READ COMMITTED")
-        return create_async_engine(url, pool_size=10, max_overflow=0, pool_pre_ping=True, **options)
+        return server_engine(url, **options)
     engine = create_async_engine(url, pool_size=sqlite_connections, max_overflow=0, **options)
 
     @sa.event.listens_for(engine.sync_engine, "connect")

@@ -14,30 +14,38 @@ class Address(msgspec.Struct):
 
 
 class DataFolder:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, worker: int = 0) -> None:
+        """Each further worker of a server has a lock and plugin data, and so an index, of its own."""
         self.path = path.expanduser().resolve()
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.worker = worker
+        self.own = self.path / "workers" / str(worker) if worker else self.path
+        self.own.mkdir(parents=True, exist_ok=True)
         self.database = self.path / "citewell.db"
         self.files = self.path / "files"
         self.master_key = self.path / "secret.key"
         self.installed_plugins = self.path / "plugins"
-        self.plugin_data = self.path / "plugin-data"
+        self.plugin_data = self.own / "plugin-data"
         self.settings_synced = self.path / "settings-synced.json"
         self._settings_pointer = self.path / "settings-path"
-        self._address = self.path / "server.json"
-        self._lock = FileLock(self.path / "lock", thread_local=False)
+        self._address = self.own / "server.json"
+        self._lock = FileLock(self.own / "lock", thread_local=False)
 
     def try_lock(self) -> bool:
         try:
             self._lock.acquire(blocking=False)
         except Timeout:
             return False
-        self._address.unlink(missing_ok=True)
+        self.withdraw()
         return True
 
     def unlock(self) -> None:
-        self._address.unlink(missing_ok=True)
+        self.withdraw()
         self._lock.release()
+
+    def withdraw(self) -> None:
+        """Commands wait until there is an address again."""
+        self._address.unlink(missing_ok=True)
 
     def announce(self, address: Address) -> None:
         write_atomically(self._address, msgspec.json.encode(address))

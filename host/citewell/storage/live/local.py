@@ -3,23 +3,25 @@
 import math
 import time
 import zlib
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Callable
 from typing import Any
 
 from msgspec import msgpack
 
-from citewell.storage.live.state import Listener, LiveState, Part
+from citewell.storage.live.state import LiveState
 
 SWEEP_SECONDS = 60
 
 
 class LocalState(LiveState):
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        super().__init__()
         self._clock = clock
         self._values: dict[str, tuple[Any, float]] = {}
-        self._listeners: dict[str, tuple[Listener, ...]] = {}
         self._next_sweep = -math.inf
+
+    async def open(self) -> None:
+        """There is nothing to connect to."""
 
     def append(self, log: str, seq: int, entry: str, seconds: float) -> None:
         held: tuple[int, list[str]] = self._read(log) or (seq, [])
@@ -59,19 +61,6 @@ class LocalState(LiveState):
 
     async def delete(self, key: str) -> None:
         self._values.pop(key, None)
-
-    def publish(self, topic: str, *message: Part) -> None:
-        for listener in self._listeners.get(topic, ()):
-            listener(*message)
-
-    @asynccontextmanager
-    async def subscribe(self, topic: str, listener: Listener) -> AsyncIterator[None]:
-        self._listeners[topic] = (*self._listeners.get(topic, ()), listener)
-        try:
-            yield
-        finally:
-            if others := tuple(each for each in self._listeners.pop(topic) if each is not listener):
-                self._listeners[topic] = others
 
     async def close(self) -> None:
         self._values.clear()

@@ -1,8 +1,8 @@
 """The interface that both implementations meet."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 
 Part = str | int | bool | None
 Listener = Callable[..., object]
@@ -10,6 +10,12 @@ Listener = Callable[..., object]
 
 class LiveState(ABC):
     """`append` and `publish` never wait, and take effect in the order of their calls."""
+
+    def __init__(self) -> None:
+        self._listeners: dict[str, tuple[Listener, ...]] = {}
+
+    @abstractmethod
+    async def open(self) -> None: ...
 
     @abstractmethod
     def append(self, log: str, seq: int, entry: str, seconds: float) -> None:
@@ -40,13 +46,20 @@ class LiveState(ABC):
     @abstractmethod
     async def delete(self, key: str) -> None: ...
 
-    @abstractmethod
     def publish(self, topic: str, *message: Part) -> None:
-        """Calls every node's listeners with the message's parts. Delivery is not guaranteed."""
+        """Calls every node's listeners with the message's parts. Delivery to other nodes is not guaranteed."""
+        for listener in self._listeners.get(topic, ()):
+            listener(*message)
 
-    @abstractmethod
-    def subscribe(self, topic: str, listener: Listener) -> AbstractAsyncContextManager[None]:
+    @asynccontextmanager
+    async def subscribe(self, topic: str, listener: Listener) -> AsyncIterator[None]:
         """The listener must neither block nor raise."""
+        self._listeners[topic] = (*self._listeners.get(topic, ()), listener)
+        try:
+            yield
+        finally:
+            if others := tuple(each for each in self._listeners.pop(topic) if each is not listener):
+                self._listeners[topic] = others
 
     @abstractmethod
     async def close(self) -> None: ...

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from citewell.base.errors import CannotStart
 from citewell.storage.database import Database
+from citewell.storage.tables import metadata
 
 FOLDER = Path(__file__).parent
 LOCKS = {
@@ -30,11 +31,14 @@ async def migrate(database: Database) -> None:
 def _migrate(connection: sa.Connection) -> None:
     known = known_revisions()
     with _one_migrator(connection):
-        current = _revision(connection)
+        current = revision_of(connection)
         if current == known[-1]:
             return
         if current and current not in known:
             raise CannotStart(f"A newer Citewell wrote this database (schema {current}); upgrade Citewell to open it")
+        tables = set(sa.inspect(connection).get_table_names())
+        if "alembic_version" not in tables and (taken := tables & metadata.tables.keys()):
+            raise CannotStart(f"This database has another program's table {min(taken)}; give Citewell one of its own")
         if current and connection.dialect.name == "sqlite":
             _back_up(str(connection.engine.url.database), current)
         _upgrade(connection)
@@ -53,7 +57,7 @@ def _one_migrator(connection: sa.Connection) -> Iterator[None]:
             connection.exec_driver_sql(release)
 
 
-def _revision(connection: sa.Connection) -> str | None:
+def revision_of(connection: sa.Connection) -> str | None:
     if not sa.inspect(connection).has_table("alembic_version"):
         return None
     return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()

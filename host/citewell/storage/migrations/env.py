@@ -1,6 +1,28 @@
 """Alembic runs this, on the connection that `migrate` hands it."""
 
+from typing import Any
+
+import sqlalchemy as sa
 from alembic import context
+from alembic.ddl.mysql import MySQLImpl
+
+# The table, column, index or foreign key is there already; or what is to be dropped is gone.
+DONE_ALREADY = {1050, 1060, 1061, 1826, 1051, 1091}
+
+
+class Resuming(MySQLImpl):
+    """MySQL commits each change of the schema by itself, so an interrupted migration has to be run over its remains."""
+
+    __dialect__ = "mysql"
+
+    def _exec(self, construct: Any, *arguments: Any, **options: Any) -> Any:
+        try:
+            return super()._exec(construct, *arguments, **options)
+        except sa.exc.DBAPIError as error:
+            if not (error.orig and error.orig.args[0] in DONE_ALREADY):
+                raise
+            return None
+
 
 context.configure(connection=context.config.attributes["connection"], render_as_batch=True)
 context.run_migrations()
