@@ -53,7 +53,14 @@ from citewell.storage.migrations import migrate
 from citewell.storage.nodes import BEAT_SECONDS, Node
 from citewell.storage.sharing import sharing
 
-SECTIONS: list[type[HostSection]] = [ChatSettings, LimitSettings, RetrievalSettings, FolderSettings, PromptSettings, OidcSettings]
+SECTIONS: list[type[HostSection]] = [
+    ChatSettings,
+    LimitSettings,
+    RetrievalSettings,
+    FolderSettings,
+    PromptSettings,
+    OidcSettings,
+]
 
 
 @asynccontextmanager

@@ -8,6 +8,7 @@ from litestar.params import FromPath, FromQuery, JSONBody
 from msgspec import Meta, Struct
 
 from citewell.accounts.api_keys import ApiKey, NewApiKey
+from citewell.accounts.oidc import OidcSettings
 from citewell.accounts.org_tags import OrgTag
 from citewell.accounts.users import NewUser, User, UserChanges
 from citewell.api.request import Request, address_of, admin, in_person
@@ -40,11 +41,15 @@ class Token(Struct):
 
 class Options(Struct, rename="camel"):
     setup_needed: bool
+    oidc: dict[str, str] | None
 
 
 @get("/auth/options")
 async def sign_in_options(request: Request) -> Options:
-    return Options(await request.services.sign_in.setup_token() is not None)
+    oidc = request.services.plugins.current.settings(OidcSettings)
+    return Options(
+        await request.services.sign_in.setup_token() is not None, {"name": oidc.name} if oidc.issuer else None
+    )
 
 
 @post("/auth/setup", status_code=200)

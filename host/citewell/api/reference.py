@@ -1,4 +1,4 @@
-"""The OpenAPI document, and a page drawn from it that needs no script and no network. Both are made when first asked."""
+"""The OpenAPI document, and a page drawn from it that needs no script and no network. Both are made on demand."""
 
 import json
 from html import escape

@@ -5,7 +5,7 @@ from litestar.config.compression import CompressionConfig
 from litestar.datastructures import State
 from litestar.di import Provide
 
-from citewell.api import accounts, conversations, documents, metrics, openai, operator, pages, turns
+from citewell.api import accounts, conversations, documents, endpoints, metrics, oidc, openai, operator, pages, turns
 from citewell.api.problems import problem
 from citewell.api.reference import openapi_config
 from citewell.api.request import Request, provide_paging, signed_in
@@ -22,7 +22,7 @@ def create_web_app(services: Services) -> Litestar:
     guarded = Router("/api/v1", route_handlers=[*routers, rpc], guards=[signed_in])
     unguarded = Router("/api/v1", route_handlers=[accounts.open_router])
     app = Litestar(
-        [guarded, unguarded, openai.router, chat_socket, metrics.scrape, pages.router],
+        [guarded, unguarded, oidc.router, openai.router, chat_socket, metrics.scrape, pages.router, endpoints.dispatch],
         state=State({"services": services}),
         request_class=Request,
         request_max_body_size=LARGEST_BODY,

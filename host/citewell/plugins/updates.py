@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
+from contextvars import Context
 
 from citewell.plugins.manager import PluginManager
 from citewell.plugins.plugin import Plugin
@@ -35,5 +36,6 @@ def _start(plugins: PluginManager, plugin: Plugin, updates: AsyncIterator[Sequen
         task.cancel()
         await asyncio.wait([task])
 
-    task = asyncio.create_task(follow())
+    # It outlives the request that saved the settings, and must not log under that request's id.
+    task = asyncio.create_task(follow(), context=Context())
     plugin.host.on_close(stop)

@@ -1,6 +1,7 @@
 """All that a plugin imports. The OpenAI wire is in `citewell.sdk.openai`, the test kit in `citewell.sdk.testing`."""
 
 from citewell.sdk.documents import Part, Picture, Prose, Reader, Recognizer, Row, Table
+from citewell.sdk.endpoints import Caller, Endpoint
 from citewell.sdk.errors import (
     CitewellError,
     EmbedderUnavailable,
@@ -46,6 +47,7 @@ __all__ = [
     "BlockEnd",
     "BlockKind",
     "BlockStart",
+    "Caller",
     "CitewellError",
     "Credential",
     "CredentialName",
@@ -53,6 +55,7 @@ __all__ = [
     "Effort",
     "Embedder",
     "EmbedderUnavailable",
+    "Endpoint",
     "Event",
     "Finish",
     "Host",

@@ -5,12 +5,13 @@ credential that it asked for, changes. An implementation names only the argument
 parsed section and `host` is a `Host`.
 """
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from typing import Any, Protocol
 
 import pluggy
 
 from citewell.sdk.documents import Reader, Recognizer
+from citewell.sdk.endpoints import Endpoint
 from citewell.sdk.host import Host
 from citewell.sdk.llm import Route
 from citewell.sdk.search import Embedder, SearchEngine
@@ -37,6 +38,14 @@ class Hooks(Protocol):
     @hookspec
     def tools(self, settings: Any, host: Host) -> Sequence[Tool]:
         """Tools to offer to the model."""
+
+    @hookspec
+    def tool_updates(self, settings: Any, host: Host) -> AsyncIterator[Sequence[Tool]] | None:
+        """Tools that come and go: each item replaces the last. It is iterated while the settings are in force."""
+
+    @hookspec
+    def endpoints(self, settings: Any, host: Host) -> Sequence[Endpoint]:
+        """HTTP endpoints, for signed-in callers."""
 
     @hookspec
     def search_engines(self, settings: Any, host: Host) -> Sequence[SearchEngine]:

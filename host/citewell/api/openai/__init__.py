@@ -3,6 +3,7 @@
 from typing import Any
 
 from litestar import Router, get, post
+from litestar.params import FromPath, JSONBody
 from litestar.types import ASGIApp
 
 from citewell.api.openai.completion import Completion
@@ -18,7 +19,7 @@ async def list_openai_models(request: Request) -> dict[str, Any]:
 
 
 @get("/models/{name:path}")
-async def get_openai_model(request: Request, name: str) -> dict[str, Any]:
+async def get_openai_model(request: Request, name: FromPath[str]) -> dict[str, Any]:
     for model in _models(request):
         if model["id"] == name.lstrip("/"):
             return model
@@ -26,7 +27,7 @@ async def get_openai_model(request: Request, name: str) -> dict[str, Any]:
 
 
 @post("/chat/completions", status_code=200, request_max_body_size=LARGEST_REQUEST)
-async def complete_chat(request: Request, data: CompletionRequest) -> ASGIApp:
+async def complete_chat(request: Request, data: JSONBody[CompletionRequest]) -> ASGIApp:
     chat, question = request.services.chat, await data.question(request.services.plugins.current)
     return Completion(chat, request.user, data, await chat.ask(request.user, address_of(request), question))
 
