@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-import sqlalchemy as sa
 from litestar import Router, get
 from litestar.params import FromPath
 from litestar.response import File
 
+from citewell.api.readiness import readiness
 from citewell.api.request import Request
-from citewell.base.errors import Busy, NotFound
+from citewell.base.errors import NotFound
 
 STATIC = Path(__file__).parent / "static"
 POLICY = (
@@ -47,15 +47,6 @@ async def plugin_file(request: Request, name: FromPath[str], path: FromPath[str]
 @get("/healthz")
 async def health() -> dict[str, str]:
     return {"status": "alive"}
-
-
-@get("/readyz")
-async def readiness(request: Request) -> dict[str, str]:
-    if request.services.chat.draining:
-        raise Busy("Shutting down")
-    await request.services.database.first(sa.select(1))
-    await request.services.live.get("ready")
-    return {"status": "ready"}
 
 
 def _file(folder: Path, name: str, caching: str = "no-cache") -> File:

@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from citewell.cli import accounts, ask, doctor, knowledge, plugins, serve, settings
+from citewell.cli import accounts, ask, backup, doctor, knowledge, plugins, serve, settings
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -13,7 +13,7 @@ def citewell() -> None:
     """A knowledge assistant that answers from your own documents, with citations."""
 
 
-for module in (serve, knowledge, ask, accounts, plugins, settings, doctor):
+for module in (serve, knowledge, ask, accounts, plugins, settings, doctor, backup):
     for command in module.commands:
         citewell.add_command(command)
 

@@ -24,6 +24,7 @@ log = structlog.get_logger()
 CHANGED = "documents"
 RECONCILE_SECONDS = 30
 PATIENCE_SECONDS = 10
+CATCH_UP_SECONDS = 1
 DOCUMENTS_PER_READ = 200
 CHUNKS_PER_READ = 1_000
 CHUNKS_PER_WRITE = 20_000
@@ -51,6 +52,8 @@ class Indexing:
         self._opened: Opened | None = None
         self._tried = asyncio.Event()
         self._wake = asyncio.Event()
+        self._level = asyncio.Event()
+        self._level.set()
         self._writing = asyncio.Lock()
         self._pending: set[str] = set()
         self._changes: set[asyncio.Future[None]] = set()
@@ -70,13 +73,17 @@ class Indexing:
             if self._opened:
                 await self._opened.index.close()
 
-    @asynccontextmanager
-    async def reading(self) -> AsyncIterator[Opened]:
+    async def opened(self) -> Opened:
         if not self._tried.is_set():
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._tried.wait(), PATIENCE_SECONDS)
-        if (opened := self._opened) is None:
+        if self._opened is None:
             raise SearchUnavailable("Search is unavailable: the index is not open yet")
+        return self._opened
+
+    @asynccontextmanager
+    async def reading(self) -> AsyncIterator[Opened]:
+        opened = await self.opened()
         opened.readers.add(reader := object())
         try:
             yield opened
@@ -104,16 +111,32 @@ class Indexing:
             await asyncio.wait(self._changes, timeout=PATIENCE_SECONDS)
         await uninterrupted(self._flush())
 
+    async def catch_up(self) -> None:
+        """Waits briefly for what other nodes have changed, so that it does not matter which node a user reaches."""
+        if not self._level.is_set():
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._level.wait(), CATCH_UP_SECONDS)
+
+    async def probe(self) -> None:
+        """Raises while the engine is down."""
+        if self._opened and self._opened.index.shared:
+            async with self.reading() as opened:
+                await opened.index.match_words("probe", ["nobody"], 1)
+        elif self.problem:
+            raise SearchUnavailable(self.problem)
+
     async def rebuild(self) -> int:
         """Writes every document anew, and returns their number."""
         async with self.reading() as opened:
             stamps = await self._stamps()
             await self._copy(opened, stamps.keys() | (await opened.index.stamps()).keys())
+        self._live.publish(CHANGED, self._node.id, *stamps)
         return len(stamps)
 
     def _changed_elsewhere(self, node: str, *document_ids: str) -> None:
         if node != self._node.id and not (self._opened and self._opened.index.shared):
             self._pending.update(document_ids)
+            self._level.clear()
             self._wake.set()
 
     async def _flush(self) -> None:
@@ -131,6 +154,8 @@ class Indexing:
         try:
             await self._switch_if_needed()
             await self._flush()
+            if not self._pending:
+                self._level.set()
             if self._opened and time.monotonic() >= self._reconcile_at:
                 await self._reconcile(self._opened)
                 self._reconcile_at = time.monotonic() + RECONCILE_SECONDS

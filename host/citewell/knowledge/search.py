@@ -49,6 +49,7 @@ class Search:
     async def find(self, user: User, query: str, limit: int) -> Results:
         access = await Access.of(user, self._tags)
         query = query.strip()[:LONGEST_QUERY]
+        await self._indexing.catch_up()
         results, overruled = await self._find(access, query, limit)
         if overruled:
             # The index is behind SQL. Let it catch up, and look deep enough to fill the places that were lost.

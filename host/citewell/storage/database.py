@@ -66,6 +66,10 @@ class Database:
     def transaction(self) -> AbstractAsyncContextManager[AsyncConnection]:
         return self._writer.begin()
 
+    def connect(self) -> AsyncConnection:
+        """For a long read, in a transaction that is never committed."""
+        return self._writer.connect()
+
     def admit_other_writers(self) -> None:
         """SQLite has no `FOR UPDATE`. With several processes, a transaction takes the write lock before it reads."""
         if self.url.get_backend_name() == "sqlite":

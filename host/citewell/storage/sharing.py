@@ -1,4 +1,4 @@
-"""Nodes of one database must share their live state and their files. Each leaves a mark in both, for the next to find."""
+"""Nodes of one database must share their live state and their files. Each leaves a mark in both."""
 
 import asyncio
 from collections.abc import AsyncIterator
