@@ -1,5 +1,6 @@
 """Connections to MySQL and PostgreSQL, which may go away and come back."""
 
+import logging
 from typing import Any
 
 import sqlalchemy as sa
@@ -14,6 +15,8 @@ CONNECT_SECONDS = 5
 def server_engine(url: sa.URL, **options: Any) -> AsyncEngine:
     """No ping before each use: after a restart, the node's heartbeat meets the stale pool and renews it."""
     if url.get_backend_name() == "mysql":
+        # It logs the server's warnings, which may quote users' text.
+        logging.getLogger("asyncmy").setLevel(logging.ERROR)
         arguments: dict[str, Any] = {"connect_timeout": CONNECT_SECONDS, "charset": "utf8mb4"}
     else:
         # `sslmode` is how PostgreSQL's own URLs say it.

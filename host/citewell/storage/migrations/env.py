@@ -11,9 +11,16 @@ DONE_ALREADY = {1050, 1060, 1061, 1826, 1051, 1091}
 
 
 class Resuming(MySQLImpl):
-    """MySQL commits each change of the schema by itself, so an interrupted migration has to be run over its remains."""
+    """MySQL commits each change of the schema by itself, so an interrupted migration is run over its remains."""
 
     __dialect__ = "mysql"
+
+    def create_table(self, table: sa.Table, **options: Any) -> None:
+        # utf8mb4_bin ignores trailing spaces, and the two servers differ in their name for one that does not.
+        mariadb = getattr(self.dialect, "is_mariadb", False)
+        table.dialect_kwargs["mysql_charset"] = "utf8mb4"
+        table.dialect_kwargs["mysql_collate"] = "utf8mb4_nopad_bin" if mariadb else "utf8mb4_0900_bin"
+        super().create_table(table, **options)
 
     def _exec(self, construct: Any, *arguments: Any, **options: Any) -> Any:
         try:
