@@ -85,3 +85,15 @@ def test_only_the_owner_changes_a_document_and_only_to_a_tag_that_they_hold(serv
     admin.call("POST", "/org-tags", {"id": "reptiles"})
     assert colleague.found("geckos") == server.new_user("reptiles").found("geckos") == []
     assert owner.call("GET", path)["visibility"] == "private"
+
+
+def test_sharing_a_new_version_never_opens_the_old_one(server, user):
+    owner = server.new_user()
+    owner.upload("pay.txt", "The walrus earns a million.", source="pay")
+    # The new version cannot be read, so it never takes the old one's place.
+    shared = owner.upload("pay.txt", " ", source="pay", visibility="public")
+    try:
+        assert user.found("walrus") == []
+        assert user.request("GET", f"/documents/{shared['id']}/content").content == b" "
+    finally:
+        owner.call("DELETE", f"/documents/{shared['id']}")

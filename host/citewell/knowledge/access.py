@@ -21,6 +21,12 @@ class Sharing(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
     def columns(self) -> dict[str, str | None]:
         return {"visibility": self.visibility, "org_tag": self.org_tag if self.visibility == "org" else None}
 
+    def opens(self, document: Row) -> bool:
+        """Whether it could give the document a reader that it has not got."""
+        if self.visibility == "private" or document.visibility == "public":
+            return False
+        return self != Sharing(document.visibility, document.org_tag)
+
     def require_allowed(self, owner: User) -> None:
         if self.visibility != "org":
             return

@@ -51,7 +51,13 @@ class Library:
         upload = await _describe(file_name, content)
         by_content = BY_CONTENT + _digest(owner_id, upload["file_name"], upload["fingerprint"])
         origin = origin_of(owner_id, source) if source else by_content
-        while not (known := await self._database.first(sa.select(documents).filter_by(origin=origin))):
+        same_origin = sa.select(documents).filter_by(origin=origin)
+        known = await self._database.first(same_origin)
+        if known and known.fingerprint != upload["fingerprint"] and sharing and sharing.opens(known):
+            # The old version would answer until the new one is read, and was not meant for these readers.
+            await self.delete([known.id])
+            known = None
+        while not known:
             row = {"id": str(uuid.uuid4()), "owner_id": owner_id, "origin": origin, "folder": folder, "upload": upload}
             await self._files.put(upload["file_key"], content)
             try:
@@ -60,6 +66,7 @@ class Library:
                 )
             except sa.exc.IntegrityError:
                 await self._files.delete(upload["file_key"])
+                known = await self._database.first(same_origin)
             else:
                 self._jobs.to_read.set()
                 return str(row["id"])
