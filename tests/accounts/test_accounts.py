@@ -4,6 +4,7 @@ import base64
 import json
 import sqlite3
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import jwt
@@ -104,3 +105,10 @@ def test_an_expired_token_ends_its_sockets(server, user):
     with pytest.raises(ConnectionClosed) as closed:
         tab.until("never")
     assert closed.value.rcvd.code == 4401
+
+
+@pytest.mark.parametrize(("password", "statuses"), [(PASSWORD, [200] * 16), ("wrong", [401] * 10 + [429] * 6)])
+def test_only_wrong_passwords_are_throttled_when_many_arrive_together(server, user, password, statuses):
+    with ThreadPoolExecutor(16) as pool:
+        replies = pool.map(lambda _: log_in(server, user.username, password), range(16))
+    assert sorted(reply.status_code for reply in replies) == statuses

@@ -15,6 +15,7 @@ from citewell.accounts.limits import MINUTE, LimitSettings, spend
 from citewell.accounts.passwords import password_matches
 from citewell.accounts.users import BY_ID, NewUser, User, UserChanges, Users, folded
 from citewell.base.errors import Forbidden, NotFound, Unauthorized
+from citewell.base.tasks import Locks
 from citewell.plugins.manager import PluginManager
 from citewell.storage.database import Database, Row
 from citewell.storage.live import LiveState
@@ -42,6 +43,7 @@ class SignIn:
         self._plugins = plugins
         self._users = accounts
         self._key = key
+        self._attempts = Locks()
         self._jwt_key = jwt.Key.load(key, "HS256")
         self.keys = api_keys.ApiKeys(database, live)
         self.operator_token = secrets.token_urlsafe(32)
@@ -80,13 +82,15 @@ class SignIn:
         await spend(self._live, f"ip:{address}", limits.ip_requests_per_minute, MINUTE, refusal)
         # Counted before the check, so that parallel guesses count too. The wider limit is for many addresses.
         guesses = {f"guess:{address}:{name}": GUESSES_PER_ADDRESS, f"guess:{name}": GUESSES_PER_ACCOUNT}
-        for key, limit in guesses.items():
-            await spend(self._live, key, limit, GUESS_SECONDS, refusal)
-        row = await self._database.first(sa.select(users).filter_by(folded_name=name))
-        if not await password_matches(password, row.password_hash if row else None) or row is None or row.disabled:
-            raise Unauthorized("Wrong username or password")
-        for key in guesses:
-            await self._live.delete(f"limit:{key}")
+        # One at a time, or right passwords that arrive together would count as guesses.
+        async with self._attempts[name]:
+            for key, limit in guesses.items():
+                await spend(self._live, key, limit, GUESS_SECONDS, refusal)
+            row = await self._database.first(sa.select(users).filter_by(folded_name=name))
+            if not await password_matches(password, row.password_hash if row else None) or row is None or row.disabled:
+                raise Unauthorized("Wrong username or password")
+            for key in guesses:
+                await self._live.delete(f"limit:{key}")
         return self._token(row)
 
     async def change_password(self, user: User, current: str, password: str, address: str) -> str:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 import structlog
 
@@ -41,6 +42,16 @@ class Tasks:
         self._running.discard(task)
         if not task.cancelled() and task.exception():
             log.error("background work failed", work=task.get_name(), exc_info=task.exception())
+
+
+class Locks:
+    """A lock for each key, kept only while it is in use."""
+
+    def __init__(self) -> None:
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    def __getitem__(self, key: str) -> asyncio.Lock:
+        return self._locks.setdefault(key, asyncio.Lock())
 
 
 async def _repeat(work: Callable[[], Awaitable[object]], seconds: float, wake: asyncio.Event) -> None:
