@@ -168,3 +168,33 @@ def test_admins_see_usage_and_dislikes(admin, user):
     assert user.history()[0]["rating"] == "down"
     assert admin.call("GET", "/usage")["days"][-1]["inputTokens"] >= 100
     assert [user.request("GET", path).status_code for path in ("/usage", "/feedback")] == [403, 403]
+
+
+def test_brackets_that_cite_nothing_are_replayed(user, model):
+    model.queue("Sorted, a[1] is [1, 2, 3] in [2024], as I said [1].")
+    user.ask("sort it")
+    user.ask("and reversed?")
+    assert contents(model.requests[-1])[1] == "Sorted, a[1] is [1, 2, 3] in [2024], as I said."
+
+
+def test_first_questions_from_several_tabs_share_one_conversation(user):
+    tabs = [user.tab() for _ in range(4)]
+    for tab in tabs:
+        tab.send("chat", text="hello")
+    assert len({tabs[0].until("started")["conversationId"] for _ in tabs}) == 1
+
+
+def test_a_summary_that_runs_out_of_tokens_is_paid_for_once(server, user, model):
+    model.respond = lambda body: "ok" if "tools" in body else Answer(reasoning="Let me think", finish="length")
+    tab, before, logged = user.tab(), user.balance, len(server.output)
+    for n in range(15):
+        tab.ask(f"q{n:02}")
+    eventually(lambda: "a summary was not written" in server.output[logged:])
+    assert before - user.balance == 120 * 16
+
+
+def test_a_dislike_stated_without_a_reason_guides_the_next_answer(user, model):
+    model.queue(Answer(calls=[("submit_feedback", {"rating": "down"})]))
+    user.ask("that was poor")
+    user.ask("again")
+    assert "Disliked" in model.requests[-1].body["messages"][0]["content"]

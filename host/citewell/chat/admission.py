@@ -1,7 +1,7 @@
 """Before any model is called: is the question sound, may this user ask it now, and what does the model need to see?"""
 
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -10,6 +10,7 @@ from citewell.accounts.balances import Balances
 from citewell.accounts.limits import DAY, MINUTE, LimitSettings, spend
 from citewell.accounts.users import User
 from citewell.base.errors import BadRequest, NotFound, QuotaExceeded, TooLarge
+from citewell.base.tasks import Locks
 from citewell.chat.attachments import Attachments
 from citewell.chat.conversations import Conversations
 from citewell.chat.feedback import Feedback
@@ -66,6 +67,7 @@ class Admission:
     memory: Memory
     feedback: Feedback
     attachments: Attachments
+    _opening: Locks = field(default_factory=Locks)
 
     async def admit(self, user: User, address: str, question: Question, registry: Registry) -> tuple[Turn, Prompt]:
         """Passes the four gates, and stores the question."""
@@ -99,10 +101,21 @@ class Admission:
             attachments=question.attachments or [],
             created_at=now(),
         )
-        if question.conversation_id is None and not standalone:
-            await self.conversations.make_current(user.id, turn.conversation_id)
-        await self.turns.begin(turn, new_conversation=conversation is None, revive=not standalone)
+        if conversation is None:
+            await self._begin_conversation(turn)
+        else:
+            if question.conversation_id is None and not standalone:
+                await self.conversations.make_current(user.id, conversation.id)
+            await self.turns.begin(turn, new_conversation=False, revive=not standalone)
         return turn, prompt
+
+    async def _begin_conversation(self, turn: Turn) -> None:
+        """Or joins the one that another tab has begun meanwhile."""
+        async with self._opening[turn.user_id]:
+            if begun := await self.conversations.current(turn.user_id):
+                turn.conversation_id = begun.id
+            await self.conversations.make_current(turn.user_id, turn.conversation_id)
+            await self.turns.begin(turn, new_conversation=begun is None)
 
     async def _prompt(self, user: User, question: Question, conversation: Row | None, registry: Registry) -> Prompt:
         settings = registry.settings(ChatSettings)

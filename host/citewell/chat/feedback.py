@@ -43,9 +43,10 @@ class Feedback:
         """Oldest first."""
         lines = []
         for row in reversed(await self._database.all(RECENT, user=user_id)):
-            if row.created_at > now() - REMEMBERED and (row.reason or row.question):
+            if row.created_at > now() - REMEMBERED:
                 verdict = "Liked" if row.rating == "up" else "Disliked"
                 # A reason says more than the question, which belongs to another conversation.
-                subject = f": {row.reason[:QUOTED]}" if row.reason else f' the answer to "{row.question}"'
+                answer = f' the answer to "{row.question}"' if row.question else " a recent answer"
+                subject = f": {row.reason[:QUOTED]}" if row.reason else answer
                 lines.append(" ".join(f"{verdict}{subject}".split()))
         return lines

@@ -34,7 +34,7 @@ SUMMARY_RULES = (
     "reached. Leave out facts quoted from documents, which can be searched again. Reply with the notes alone."
 )
 # A turn with no answer from a model is not replayed, so that a refused image cannot poison the turns after it.
-REPLAYABLE = sa.select(*turns.c["serial", "id", "question", "attachments", "reasoning", "answer"]).where(
+REPLAYABLE = sa.select(*turns.c["serial", "id", "question", "attachments", "reasoning", "answer", "details"]).where(
     turns.c.conversation_id == sa.bindparam("conversation"),
     turns.c.status != "running",
     turns.c.model.is_not(None),
@@ -51,6 +51,12 @@ class Exchange(Struct, array_like=True):
     attachments: list[str]
     reasoning: str
     answer: str
+
+    @classmethod
+    def of(cls, row: Row) -> "Exchange":
+        cited = {int(number) for number in row.details["citations"]}
+        reasoning, answer = without_markers(row.reasoning, cited), without_markers(row.answer, cited)
+        return cls(row.serial, row.id, row.question, row.attachments, reasoning, answer)
 
 
 class Window(Struct):
@@ -106,25 +112,14 @@ class Memory:
             if (window.version, window.size) == (conversation.version, size):
                 return window.exchanges
         rows = await self._database.all(LATEST, conversation=conversation.id, size=size)
-        exchanges = [
-            Exchange(
-                row.serial,
-                row.id,
-                row.question,
-                row.attachments,
-                without_markers(row.reasoning),
-                without_markers(row.answer),
-            )
-            for row in reversed(rows)
-        ]
+        exchanges = [Exchange.of(row) for row in reversed(rows)]
         encoded = msgspec.json.encode(Window(conversation.version, size, exchanges)).decode()
         await self._live.put(window_key(conversation.id), encoded, WINDOW_SECONDS)
         return exchanges
 
     async def _summarise(self, conversation: Row, gathered: Sequence[Row], model: str, registry: Registry) -> None:
-        messages = (
-            f"User: {row.question[:QUOTED]}\nAssistant: {without_markers(row.answer)[:QUOTED]}" for row in gathered
-        )
+        exchanges = map(Exchange.of, gathered)
+        messages = (f"User: {each.question[:QUOTED]}\nAssistant: {each.answer[:QUOTED]}" for each in exchanges)
         text = "\n\n".join([f"Earlier notes: {conversation.summary or 'none'}", "New messages:", *messages])
         call = Call(
             conversation.user_id, Prompt(SUMMARY_RULES, (), [Evidence(text)]), [model], "off", max_tokens=SUMMARY_TOKENS
@@ -134,8 +129,10 @@ class Memory:
         except CitewellError as error:
             log.warning("a summary was not written", code=error.code)
             return
+        if not (summary := call.reply.message.text.strip()[: 4 * SUMMARY_TOKENS]):
+            log.warning("a summary was not written, since the model thought until its tokens ran out", model=model)
+            return
         unchanged = conversations.update().filter_by(
             id=conversation.id, summarized_through=conversation.summarized_through
         )
-        summary = call.reply.message.text.strip()[: 4 * SUMMARY_TOKENS]
         await self._database.execute(unchanged.values(summary=summary, summarized_through=gathered[-1].serial))

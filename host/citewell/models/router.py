@@ -136,7 +136,7 @@ async def _stream(call: Call, route: Route, request: Request) -> None:
         raise ModelError("PROVIDER_ERROR", f"The route {route.name} broke: {describe(error)}") from error
     if reply.finish is None:
         raise ModelError("STREAM_CLOSED", "The stream ended without a finish")
-    if isinstance(reply.finish.error, OutOfTokens) and show and call.max_tokens:
+    if isinstance(reply.finish.error, OutOfTokens) and call.max_tokens:
         # The caller's own limit is no fault of the route, and must not trip everyone's breaker.
         reply.finish = Finish("max-tokens")
     if reply.finish.reason == "error":
