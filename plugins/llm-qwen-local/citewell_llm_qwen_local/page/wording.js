@@ -14,7 +14,6 @@ const PHRASES = {
 
 /** For the fields that only this route has; the host has labels for the rest. */
 const LABELS = {
-  reasoningField: ["Reasoning field", "思考内容字段"],
   "models[].preserveThinking": ["Preserve thinking", "保留思考内容"],
   "models[].reasoning": ["Reasoning efforts", "思考强度"],
   "models[].reasoning.offMode": ["How off is sent", "关闭思考的方式"],

@@ -41,7 +41,13 @@ export function parseNumber(text: string): number | string {
 export function Line({ field, rowLabel }: FieldProps) {
   const { draft, path, shape, hint, value } = field;
   const isNumber = shape.type !== "string";
-  const text = useText(field, isNumber ? parseNumber : (text) => text.trim(), (value) => `${value ?? ""}`);
+  // Spaces around a name or an address come from pasting; in free text, such as a prefix, they are meant.
+  const isName = Boolean(shape.pattern || shape.minLength);
+  const text = useText(
+    field,
+    isNumber ? parseNumber : (text) => (isName ? text.trim() : text),
+    (value) => `${value ?? ""}`,
+  );
   // An empty field means the default, so null needs a control of its own where the default is something else.
   const canBeOff = shape.isNullable && shape.default !== null && shape.default !== undefined;
   const isOff = canBeOff && value === null;

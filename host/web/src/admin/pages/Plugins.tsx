@@ -28,7 +28,7 @@ const t = strings({
   keepsSettings: ["Its settings stay, in case you install it again.", "它的设置会保留，重新安装后仍可使用。"],
   install: ["Install", "安装"],
   installTitle: ["Install a plugin", "安装插件"],
-  spec: ["Package name, wheel, folder or git URL", "包名、wheel 文件、文件夹或 git 地址"],
+  spec: ["Package name, git URL, or full path on the server", "包名、git 地址，或服务器上的完整路径"],
   runsCode: [
     "A plugin runs with the server's full rights. Install only what you trust. This may take a minute.",
     "插件拥有与服务器相同的权限，请只安装你信任的插件。安装可能需要一分钟左右。",

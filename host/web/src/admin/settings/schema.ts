@@ -13,6 +13,7 @@ export interface Schema {
   maximum?: number;
   exclusiveMinimum?: number;
   exclusiveMaximum?: number;
+  minLength?: number;
   pattern?: string;
   properties?: Record<string, Schema>;
   required?: string[];
