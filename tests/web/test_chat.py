@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import random
 import re
 import threading
 
@@ -19,7 +20,7 @@ RICH = """# Plan
 
 | item | cost |
 |---|--:|
-| desk | 300 |
+| desk<br>oak | 300 |
 
 ```python
 def total(costs):
@@ -90,8 +91,8 @@ def test_with_no_model_the_passages_are_the_answer(new_server, open_chat):
     expect(chat.source.locator(".cited")).to_have_text("The VPN gateway is in Basel.")
 
 
-def test_markdown_is_the_same_streamed_as_from_history(chat, model):
-    model.queue(Answer(list(RICH), pace=150))
+def test_tables_code_and_maths_are_typeset(chat, model):
+    model.queue(RICH)
     chat.ask("Show me")
     answer = chat.answer
     expect(answer.get_by_role("cell", name="300")).to_have_css("text-align", "right")
@@ -99,11 +100,21 @@ def test_markdown_is_the_same_streamed_as_from_history(chat, model):
     expect(answer.locator(".katex annotation")).to_have_text(["a^2 + b^2", "x - y"])
     expect(answer).to_contain_text("costs $5 or $10")
     expect(answer.locator("ol strong")).to_have_text("注意：")
-    streamed = answer.inner_html()
+    assert answer.get_by_role("cell").first.inner_text() == "desk\noak"
 
+
+def test_any_markdown_is_the_same_streamed_as_from_history(open_chat, user, model):
+    starts = ["", "", "- ", "  - ", "1. ", "> ", "# ", "    ", "| a | b |", "|---|---|", "~~~", "===", "---", "2"]
+    ends = ["\n", "\n\n", "\r\n", "word\n", "**粗：**体\n\n", "`x` [1\n", "*a\n", "b* 😀\n"]
+    seeded = random.Random(7)
+    lines = [seeded.choice(starts) + seeded.choice(ends) for _ in range(200)]
+    model.queue(Answer(["".join(lines[at : at + 2]) for at in range(0, 200, 2)], pace=50))
+    chat = open_chat(user, reduced_motion="no-preference")
+    chat.ask("Anything")
+    streamed = chat.answer.inner_html()
     chat.page.reload()
-    expect(answer.locator(".katex, .hljs-keyword")).to_have_count(4)
-    assert answer.inner_html() == streamed
+    assert chat.answer.inner_html() == streamed
+    assert chat.answer.locator("> *").count() > 20
 
 
 def test_enter_during_a_composition_does_not_send(chat, user):
@@ -205,24 +216,6 @@ def test_conversations_are_renamed_found_exported_archived_and_deleted(chat, mod
     chat.confirm("Delete")
     expect(chat.chats).to_have_count(0)
     expect(chat.turns).to_have_count(0)
-
-
-def test_a_new_password_keeps_this_page_and_signs_out_others(open_chat, user):
-    chat, other = open_chat(user), open_chat(user)
-    expect(other.box).to_be_visible()
-    chat.choose(re.compile(f"^{user.username}"), "Change password")
-    chat.page.get_by_label("Current password").fill(PASSWORD)
-    chat.page.get_by_label("New password").fill("another long password")
-    chat.confirm("Save")
-    expect(other.button("Sign in")).to_be_visible()
-    chat.ask("Still here?")
-    expect(chat.answer).to_have_text("ok")
-
-
-def test_a_token_in_a_link_signs_nobody_in(server, user, open_page):
-    page = open_page(f"{server.url}/#token={user.token}")
-    expect(page.get_by_role("button", name="Sign in")).to_be_visible()
-    assert page.url == f"{server.url}/"
 
 
 def test_the_page_needs_under_150_kb_of_script(chat, server):

@@ -58,6 +58,18 @@ def test_stop_closes_the_model_and_the_next_question_works(chat, model, halt, sc
     assert len(model.requests) == 2
 
 
+def test_stop_reaches_a_tool_that_is_running(chat, user, model):
+    user.upload("fees.txt", "The fees are low.")
+    model.queue(Answer(calls=[("generate_summary", {"topic": "fees"})]), Answer(wait_before=threading.Event()))
+    chat.send("Summarise")
+    expect(chat.turns.locator(".step", has_text="fees").locator(".spinner")).to_be_visible()
+    eventually(lambda: len(model.requests) == 2)
+    chat.button("Stop").click()
+    expect(chat.turns).to_contain_text("Stopped")
+    expect(chat.page.locator(".spinner")).to_have_count(0)
+    assert model.requests[1].hung_up.wait(10)
+
+
 def test_a_reload_mid_answer_shows_each_piece_once_and_can_stop(chat, model):
     model.queue(Answer([*WORDS], pace=80, fault="stall"))
     chat.send("Count")

@@ -99,6 +99,7 @@ def test_search_shows_why_a_passage_ranked_and_opens_it_in_a_long_file(open_chat
     hit = library.page.locator(".passage-card", has_text="A wombat digs.")
     expect(hit).to_contain_text(f"Keywords {user.search('wombat')['hits'][0]['keywordScore']:.2f}")
     expect(hit).to_contain_text("Meaning 0.00")
+    expect(hit.locator("mark")).to_have_text(["wombat"])
     assert axe(library.page) == []
     hit.click()
     expect(library.source.locator(".cited")).to_be_in_viewport()

@@ -27,13 +27,19 @@ export function App() {
     narrow.onchange = () => setSidebar(!narrow.matches);
   }, []);
 
+  function toggle() {
+    setSidebar(!sidebar);
+    // The button that was pressed gives way to its twin.
+    requestAnimationFrame(() => document.getElementById("sidebar-toggle")?.focus());
+  }
+
   const source = opened.value;
   return (
     <div class="shell">
-      {sidebar && <Sidebar onHide={() => setSidebar(false)} onChoose={() => setSidebar(!narrow.matches)} />}
+      {sidebar && <Sidebar onHide={toggle} onChoose={() => setSidebar(!narrow.matches)} />}
       <main inert={sidebar && narrow.matches}>
         <header class="topbar row">
-          {!sidebar && <IconButton icon="sidebar" label={t.showSidebar} onClick={() => setSidebar(true)} />}
+          {!sidebar && <IconButton id="sidebar-toggle" icon="sidebar" label={t.showSidebar} onClick={toggle} />}
           {!inLibrary.value && <Pickers />}
           {!socket.connected.value && <Offline />}
         </header>

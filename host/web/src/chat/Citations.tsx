@@ -4,8 +4,8 @@ import { useContext, useId, useLayoutEffect, useRef, useState } from "preact/hoo
 import { Icon } from "../shared/Icon";
 import { strings } from "../shared/locale";
 import { place } from "../shared/place";
-import { Excerpt } from "../source/Excerpt";
 import { PassageCard } from "../source/PassageCard";
+import { Snippet } from "../source/Snippet";
 import { type Citation, opened, placeOf } from "../source/source";
 import { splitMarkers } from "./markers";
 import { blankTurn, type Citations, type Turn } from "./state/turn";
@@ -83,7 +83,7 @@ function Peek({ citation }: { citation: Citation }) {
         <strong class="ellipsis">{citation.fileName}</strong>
         <span class="muted ellipsis">{placeOf(citation)}</span>
       </div>
-      <Excerpt text={citation.text} />
+      <Snippet text={citation.text} />
     </>
   );
 }
@@ -118,13 +118,14 @@ export function Sources() {
 
 /** What the search found, for when the model failed. */
 export function Fallback() {
-  const passages = useContext(Citing).value.passages?.filter(isAvailable);
+  const turn = useContext(Citing).value;
+  const passages = turn.passages?.filter(isAvailable);
   if (!passages?.length) return null;
   return (
     <>
       <p class="muted">{t.fallback}</p>
       {passages.map((passage, at) => (
-        <PassageCard key={at} passage={passage} />
+        <PassageCard key={at} passage={passage} query={turn.question} />
       ))}
     </>
   );

@@ -37,7 +37,7 @@ export function Composer() {
   const draft = draftOf(openId.value);
   const text = draft.text.value;
   const answering = awaited.value;
-  const ready = !answering && text.trim() !== "" && draft.uploading.value === 0;
+  const ready = !answering && (text.trim() !== "" || draft.attachments.value.length > 0) && draft.uploading.value === 0;
   const input = useRef<HTMLTextAreaElement>(null);
 
   // On a phone, the focus would bring the keyboard up over the conversation.

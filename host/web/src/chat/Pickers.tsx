@@ -10,14 +10,25 @@ const t = strings({
   model: ["Model", "模型"],
   noModel: ["Passages only", "仅显示段落"],
   effort: ["Reasoning effort", "思考强度"],
-  usualEffort: ["Default", "默认"],
   template: ["Prompt template", "提示词模板"],
   preview: ["What the model is told", "模型收到的指令"],
+});
+
+/** For efforts that the admin has not named. */
+const EFFORTS: Record<string, string | undefined> = strings({
+  "": ["Default effort", "默认思考"],
+  off: ["No thinking", "不思考"],
+  low: ["Low effort", "轻度思考"],
+  medium: ["Medium effort", "中度思考"],
+  high: ["High effort", "深度思考"],
+  xhigh: ["Highest effort", "极深思考"],
+  max: ["Maximum effort", "最大思考"],
 });
 
 export function Pickers() {
   const offered = models.value;
   const chosen = model.value;
+  const efforts = [...(chosen?.defaultEffort ? [] : [{ id: "", name: "" }]), ...(chosen?.efforts ?? [])];
   return (
     <>
       {!!offered?.items.length && (
@@ -32,7 +43,7 @@ export function Pickers() {
         <Picker
           label={t.effort}
           value={effort.value ?? chosen.defaultEffort ?? ""}
-          options={chosen.defaultEffort ? chosen.efforts : [{ id: "", name: t.usualEffort }, ...chosen.efforts]}
+          options={efforts.map(({ id, name }) => ({ id, name: (name === id && EFFORTS[id]) || name }))}
           onPick={(id) => (chosenEffort.value = id)}
         />
       )}
@@ -50,16 +61,19 @@ interface PickerProps {
 
 function Picker({ label, value, options, onPick }: PickerProps) {
   return (
-    <span class="picker">
-      <select aria-label={label} title={label} value={value} onChange={(event) => onPick(event.currentTarget.value)}>
-        {options.map(({ id, name }) => (
-          <option key={id} value={id}>
-            {name}
-          </option>
-        ))}
-      </select>
-      <Icon name="chevronDown" />
-    </span>
+    <select
+      class="picker"
+      aria-label={label}
+      title={label}
+      value={value}
+      onChange={(event) => onPick(event.currentTarget.value)}
+    >
+      {options.map(({ id, name }) => (
+        <option key={id} value={id}>
+          {name}
+        </option>
+      ))}
+    </select>
   );
 }
 

@@ -39,7 +39,7 @@ export function Sidebar({ onHide, onChoose }: { onHide: () => void; onChoose: ()
         <div class="brand row">
           <img src={logo} alt="" width={24} height={24} />
           <strong>Citewell</strong>
-          <IconButton icon="sidebar" label={t.hide} onClick={onHide} />
+          <IconButton id="sidebar-toggle" icon="sidebar" label={t.hide} onClick={onHide} />
         </div>
         <a class="nav-link" href={NEW_CHAT} onClick={onChoose}>
           <Icon name="edit" />

@@ -43,7 +43,7 @@ export function Hits({ query }: { query: string }) {
       )}
       {value.hits.length === 0 && <p class="nothing muted">{t.none}</p>}
       {value.hits.map((hit, rank) => (
-        <PassageCard key={rank} passage={hit}>
+        <PassageCard key={rank} passage={hit} query={query}>
           <Score {...hit} />
         </PassageCard>
       ))}

@@ -10,6 +10,11 @@ parser.validateLink = (url) => /^(https?:\/\/|mailto:|\/admin#\w+$)/i.test(url);
 parser.block.ruler.before("fence", "maths", blockMaths, { alt: ["paragraph", "blockquote", "list"] });
 parser.inline.ruler.before("escape", "maths", inlineMaths);
 
+// A bare address would otherwise swallow the citation or the Chinese sentence that follows it.
+const AFTER_ADDRESS = /\[\d[\d, ]*\]|[\u3000-\u303f\uff00-\uffef“”]/;
+const matchAtStart = parser.linkify.matchAtStart.bind(parser.linkify);
+parser.linkify.matchAtStart = (text) => matchAtStart(matchAtStart(text)?.raw.split(AFTER_ADDRESS)[0] ?? "");
+
 // CommonMark wants a space beside punctuation, and Chinese has none: `**注意：**请` would keep its stars.
 parser.inline.State = class extends parser.inline.State {
   override scanDelims(start: number, canSplitWord: boolean) {
@@ -20,6 +25,14 @@ parser.inline.State = class extends parser.inline.State {
     return { ...run, can_open: /\S/.test(after), can_close: /\S/.test(before) };
   }
 };
+
+// A table cell is one line, so models break it with <br>.
+parser.core.ruler.before("inline", "cell_breaks", ({ tokens }) => {
+  for (const [at, token] of tokens.entries()) {
+    if (tokens[at - 1]?.type !== "td_open") continue;
+    token.content = token.content.replace(/(`[^`]*`)|<br ?\/?>/gi, (_, code) => code ?? "\n");
+  }
+});
 
 export interface Block {
   /** Where its first line starts in the text. */

@@ -1,9 +1,15 @@
 import type { ComponentChildren } from "preact";
 import { Icon } from "../shared/Icon";
-import { Excerpt } from "./Excerpt";
+import { Snippet } from "./Snippet";
 import { type Citation, opened, placeOf } from "./source";
 
-export function PassageCard({ passage, children }: { passage: Citation; children?: ComponentChildren }) {
+interface PassageCardProps {
+  passage: Citation;
+  query: string;
+  children?: ComponentChildren;
+}
+
+export function PassageCard({ passage, query, children }: PassageCardProps) {
   return (
     <div class="passage-card">
       <button type="button" class="row" onClick={() => (opened.value = { source: { ...passage } })}>
@@ -11,7 +17,7 @@ export function PassageCard({ passage, children }: { passage: Citation; children
         <strong class="ellipsis">{passage.fileName}</strong>
         <span class="muted ellipsis">{placeOf(passage)}</span>
       </button>
-      <Excerpt text={passage.text} />
+      <Snippet text={passage.text} query={query} />
       {children}
     </div>
   );

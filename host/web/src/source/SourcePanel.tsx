@@ -1,4 +1,5 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { api } from "../shared/api";
 import { download } from "../shared/download";
 import { Icon, IconButton } from "../shared/Icon";
 import { strings } from "../shared/locale";
@@ -34,9 +35,12 @@ export function SourcePanel({ source, checkAt }: { source: Source; checkAt?: str
     return () => queueMicrotask(() => opened.peek() || opener?.focus({ preventScroll: true }));
   }, [source]);
 
-  const { documentId, fileName, fingerprint } = source;
+  const { documentId, fileName } = source;
   const save = () => download(`/documents/${documentId}/content`, fileName).catch(report);
-  const showCurrent = () => (opened.value = { source: { documentId, fileName, fingerprint } });
+  async function showCurrent() {
+    const { fileName, fingerprint } = await api.get<Source>(`/documents/${documentId}`);
+    opened.value = { source: { documentId, fileName, fingerprint } };
+  }
   return (
     <aside
       ref={panel}
@@ -71,7 +75,7 @@ export function SourcePanel({ source, checkAt }: { source: Source; checkAt?: str
             {t.changed}
           </p>
           <Excerpt text={source.text ?? ""} />
-          <button type="button" class="button" onClick={showCurrent}>
+          <button type="button" class="button" onClick={() => showCurrent().catch(report)}>
             {t.showCurrent}
           </button>
         </div>

@@ -61,6 +61,7 @@ export async function drawPage(source: Source, number: number, width: number, pa
 
 function mark(run: HTMLElement | undefined, start: number, end: number): void {
   const text = run?.textContent ?? "";
+  if (!text.trim()) return;
   const marked = Object.assign(document.createElement("mark"), { textContent: text.slice(start, end) });
   run?.replaceChildren(text.slice(0, start), marked, text.slice(end));
 }
