@@ -29,6 +29,7 @@ FAULTS = {
     "junk-schema": (hook("tools", "return [Tool(ToolSpec('t', '', {'a': object()}), None)]"), "unsupported"),
     "junk-reader": (hook("document_readers", "return [Reader('r', [5], None)]"), "where a str belongs"),
     "junk-models": (ROUTE.format("models = ['a']") + hook("llm_routes", "return [R()]"), "where a Model belongs"),
+    "junk-updates": (hook("tool_updates", "return 5"), "TypeError"),
     "twice": (ROUTE.format("pass") + hook("llm_routes", "return [R(), R()]"), "twice"),
     "bad-tool-name": (offering("查 天气"), "ASCII"),
     "tool-in-use": (offering("search_knowledge"), "in use by tools"),

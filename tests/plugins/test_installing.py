@@ -139,6 +139,12 @@ def test_some_specs_never_reach_pip(shelf, tmp_path, index, spec, words):
     assert words in refusal(shelf, spec, tmp_path) and not index.asked
 
 
+def test_a_build_that_fails_gives_its_cause_without_a_traceback(shelf, tmp_path):
+    (tmp_path / "pyproject.toml").write_text("[oops")
+    message = refusal(shelf, ".", tmp_path)
+    assert "Expected ']'" in message and "File " not in message
+
+
 def test_credentials_in_a_url_reach_no_message_and_no_file(shelf, tmp_path, index):
     site, token = f"http://me:hunter%402@{index.address}", "?token=t0ps3cret"
     messages = refusal(shelf, f"{site}/gone-1-py3-none-any.whl{token}", tmp_path)

@@ -233,10 +233,10 @@ async def test_workers_and_nodes_that_save_at_once_lose_nothing(start, folders):
         assert node.snapshot.values["limits"] == in_file(node)["limits"] == LIMITS | {"messagesPerDay": 530}
 
 
-def test_stored_sections_that_no_longer_parse_cannot_stop_a_start(new_server):
+def test_stored_sections_that_no_longer_parse_cannot_stop_a_start(new_server, model):
     server = new_server(start=False)
     stored = {"limits": LIMITS | {"messagesPerDay": "many", "gone": 1}, "plugins": {"disabled": 5}, "prompts": []}
-    stored |= {"llm-deepseek": {"maxTokens": "many"}}
+    stored |= {"llm-deepseek": {"maxTokens": "many"}, "oidc": {"issuer": model.url, "allowedGroups": "staff"}}
 
     async def store_as_an_older_version_did():
         database = Database(database_url(None, DataFolder(server.data).database))
@@ -249,6 +249,7 @@ def test_stored_sections_that_no_longer_parse_cannot_stop_a_start(new_server):
     server.start()
     assert [server.admin.ask("hello").get("code") for _ in range(2)] == [None, "RATE_LIMITED"]
     assert "messagesPerDay" in server.admin.section("limits")["problem"] and "messagesPerDay" in server.output
+    assert server.http.get("/api/v1/auth/options").json()["oidc"] is None
     errors = {each["name"]: each["error"] for each in server.admin.rpc("plugins.list")["plugins"] if each["error"]}
     assert list(errors) == ["llm-deepseek"] and errors["llm-deepseek"].startswith("maxTokens: ")
     for namespace in stored:

@@ -26,6 +26,7 @@ class OidcSettings(HostSection):
     """Company sign-in with OpenID Connect. It is off until there is an issuer."""
 
     namespace = "oidc"
+    all_or_nothing = True
     issuer: Annotated[Url | None, about("The identity provider's issuer URL", "身份提供方的 issuer 地址")] = None
     client_id: Annotated[Name, about("Citewell's client id there", "Citewell 在提供方的客户端 ID")] = "citewell"
     client_secret_env: Annotated[
@@ -41,7 +42,7 @@ class OidcSettings(HostSection):
     )
     username_claim: Annotated[Name, about("Names a new account", "用作新账号名的 claim")] = "preferred_username"
     groups_claim: Annotated[Name, about("Lists a person's groups", "列出用户所属组的 claim")] = "groups"
-    groups: Annotated[dict[str, TagId], about("The org tag that each group gives", "各组对应的组织标签")] = {}
+    groups: Annotated[dict[str, TagId], about("The org tag that each group gives", "各组对应的组织标签")] = field(default_factory=dict)
     allowed_groups: Annotated[
         tuple[Name, ...], about("If any, only their members may sign in", "若填写，仅这些组的成员可登录")
     ] = ()

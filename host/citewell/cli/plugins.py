@@ -39,7 +39,7 @@ def install(place: Place, spec: str) -> None:
         if plugin["name"] in names:
             click.echo(printable(f"Installed {plugin['name']} {plugin['version']}."))
             if plugin["state"] != "active" or plugin["restartNeeded"]:
-                click.echo(printable(f"It is {plugin['state']}. {_trouble(plugin)}".rstrip()), err=True)
+                click.echo(printable(f"State: {plugin['state']}. {_trouble(plugin)}".rstrip()), err=True)
 
 
 @plugins.command()

@@ -85,7 +85,8 @@ class Folders:
 
     async def _follow_settings(self) -> None:
         configured = self.plugins.current.settings(FolderSettings).watch
-        if configured == self._configured:
+        # An unreadable section is no wish to drop its folders' documents.
+        if configured == self._configured or FolderSettings.namespace in self.plugins.current.unreadable:
             return
         await self._watches.close()
         watches = [Watch(self, folder, FROM_SETTINGS) for folder in configured]

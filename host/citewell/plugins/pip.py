@@ -68,7 +68,8 @@ class Pip:
 def _cause(result: subprocess.CompletedProcess[str], specs: Sequence[str]) -> str:
     # pip explains a conflict on stdout.
     conflict = re.findall(r"The conflict is caused by:.*?\n\n", result.stdout, re.S)
-    lines = [line for line in result.stderr.splitlines() if not re.match(r"\s*(WARNING|note|hint)", line)]
+    errors = re.sub(r"(?m)^( *)Traceback .*\n(?:\1 +.*\n)*", "", result.stderr)
+    lines = [line for line in errors.splitlines() if not re.match(r"\s*(WARNING|note|hint)", line)]
     text = URL_SECRETS.sub("****", " ".join(" ".join([*lines, *conflict]).split()))
     # git and build tools may repeat a secret outside any URL.
     for secret in URL_SECRETS.findall(" ".join(specs)):

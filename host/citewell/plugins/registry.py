@@ -12,6 +12,8 @@ from citewell.settings.store import Snapshot
 
 class HostSection(Section):
     namespace: ClassVar[str]
+    all_or_nothing: ClassVar[bool] = False
+    """For a section that guards access: one stored field that no longer parses puts all of it back to its defaults."""
 
     def verify(self, registry: "Registry", before: Self) -> None:
         """Raises `InvalidSetting` where a field that differs from `before` names something that is not there."""
@@ -63,7 +65,7 @@ class Registry:
         value, faults = salvage(self.snapshot.values.get(section.namespace, {}), section)
         if faults:
             self.unreadable[section.namespace] = "; ".join(faults)
-        return value
+        return section() if faults and section.all_or_nothing else value
 
     def _admit(self, plugin: Plugin) -> None:
         """Takes all of a plugin's parts, or none."""
