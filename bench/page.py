@@ -20,6 +20,7 @@ ANSWER = (
 LONG = {"prose": ANSWER * 30, "one table": "| a | b |\n|---|---|\n" + "| some words | **12** |\n" * 800}
 
 OPENED = "() => document.querySelector('article') && performance.now()"
+ENDED = "() => !document.querySelector('.send.stop')"
 SCRIPTS = "performance.getEntriesByType('resource').map((entry) => entry.name).filter((url) => url.endsWith('js'))"
 WATCH_FRAMES = """() => {
     window.gaps = []
@@ -58,9 +59,8 @@ def measure(page, server, model, conversation):
         page.keyboard.type("More")
         page.keyboard.press("Enter")
         page.wait_for_function("() => document.querySelector('.send.stop')")
-        ended = "() => !document.querySelector('.send.stop')"
         frames(
-            chat, f"streaming {len(text):,} characters of {name}", lambda: page.wait_for_function(ended, polling=500)
+            chat, f"streaming {len(text):,} characters of {name}", lambda: page.wait_for_function(ENDED, polling=500)
         )
 
 

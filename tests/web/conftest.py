@@ -8,7 +8,9 @@ from tests.web.chat_page import ChatPage
 
 AXE = Path(__file__).parents[2] / "host/web/node_modules/axe-core/axe.min.js"
 REPORT_VIOLATIONS = """
-addEventListener("securitypolicyviolation", (event) => reportViolation(`${event.violatedDirective} ${event.blockedURI}`))
+addEventListener("securitypolicyviolation", (event) => {
+    reportViolation(`${event.violatedDirective} ${event.blockedURI}`)
+})
 """
 
 expect.set_options(timeout=15_000)
