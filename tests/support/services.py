@@ -106,16 +106,21 @@ class SqlServer(Service):
         self.run(f"CREATE DATABASE {(name := f'test_{uuid.uuid4().hex}')}")
         return self.url(name)
 
-    def run(self, statement):
+    def run(self, statement, url=None):
+        """The first value of its result, if it has one."""
+
         async def execute():
-            engine = server_engine(database_url(self.url(self.first_database), None), isolation_level="AUTOCOMMIT")
+            engine = server_engine(
+                database_url(url or self.url(self.first_database), None), isolation_level="AUTOCOMMIT"
+            )
             try:
                 async with engine.connect() as connection:
-                    await connection.exec_driver_sql(statement)
+                    result = await connection.exec_driver_sql(statement)
+                    return result.scalar() if result.returns_rows else None
             finally:
                 await engine.dispose()
 
-        on_a_loop_of_its_own(execute())
+        return on_a_loop_of_its_own(execute())
 
 
 class MariaDb(SqlServer):
