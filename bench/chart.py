@@ -5,7 +5,7 @@ from html import escape
 
 from bench.report import number
 
-WIDTH, LEFT, RIGHT, TOP, ROW = 860, 400, 60, 56, 26
+WIDTH, LEFT, RIGHT, TOP, ROW = 860, 400, 76, 56, 26
 # It paints its own background, so that it also reads on a page whose theme differs from the system's.
 STYLE = """
 svg { --paper: #fff; --ink: #1f2328; --soft: #59636e; --grid: #d8dee4; --met: #0969da; --missed: #bc4c00 }
@@ -48,7 +48,7 @@ def chart(lines):
             f'<text x="{LEFT - 12}" y="{y + 15}" text-anchor="end">{label}</text>',
             f'<rect class="{colour}" x="{start}" y="{y + 4}" width="{end - start:.1f}" height="14" rx="2"/>',
             f'<path class="target" d="M{x(line.target_ratio)} {y + 1}v20"/>',
-            f'<text x="{max(end, x(line.target_ratio)) + 8:.1f}" y="{y + 15}">{number(line.ratio)}×</text>',
+            f'<text x="{WIDTH - 16}" y="{y + 15}" text-anchor="end">{number(line.ratio)}×</text>',
         ]
     size = f'width="{WIDTH}" viewBox="0 0 {WIDTH} {bottom + 34}"'
     return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" role="img" {size}>', *parts, "</svg>\n"])

@@ -42,6 +42,7 @@ async def main(options):
             try:
                 async for step in measure(rig, (*sizes, 1_000_000) if name == "search" and options.million else sizes):
                     steps.append(step)
+                    note("  " + " · ".join(filter(None, step.cells())))
             except Exception:
                 traceback.print_exc()
                 failures.append(name)
