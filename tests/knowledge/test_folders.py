@@ -1,5 +1,11 @@
 """Watched folders."""
 
+import os
+from pathlib import Path
+
+import pytest
+
+from citewell.base.files import files_under
 from tests.support.server import eventually, settings_for
 
 
@@ -64,3 +70,33 @@ def test_settings_may_name_only_what_the_operator_allows(new_server, tmp_path):
         eventually(lambda: not user.found("ibis"))
     eventually(lambda: not admin.found("ibis"))
     assert (team / "a.md").exists()
+
+
+def test_a_name_in_another_encoding_holds_nothing_up_and_an_emptied_file_stops_answering(new_server, tmp_path):
+    (docs := tmp_path / "docs").mkdir()
+    (docs / "a.md").write_text("The ibis wades.")
+    server = new_server(arguments=["--docs", docs])
+    eventually(lambda: names(server.admin))
+    (docs / "a.md").write_text("")
+    os.utime(docs / "a.md", (0, 0))
+    (docs / os.fsdecode("年假.txt".encode("gbk"))).write_text("The egret stands.")
+    eventually(lambda: server.admin.found("egret") and not server.admin.found("ibis"))
+    assert "Traceback" not in server.output
+
+
+def test_a_locked_subfolder_is_skipped_but_a_locked_root_is_an_error(tmp_path, monkeypatch):
+    (locked := tmp_path / "lost+found").mkdir()
+    (tmp_path / "a.md").touch()
+    scandir, skipped = os.scandir, []
+
+    # File modes do not hold root back, and tests may run as root.
+    def guarded(path):
+        if Path(path) == locked:
+            raise PermissionError(13, "Permission denied", os.fspath(path))
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", guarded)
+    assert list(files_under(tmp_path, tmp_path / "data", skipped.append)) == [tmp_path / "a.md"]
+    assert skipped == [str(locked)]
+    with pytest.raises(PermissionError):
+        list(files_under(locked, tmp_path / "data"))

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 LARGEST_FILE = 200 * 2**20
@@ -22,8 +22,11 @@ def write_atomically(path: Path, content: bytes, mode: int = 0o600) -> None:
         draft.unlink(missing_ok=True)
 
 
-def files_under(root: Path, excluded: Path) -> Iterator[Path]:
-    """Leaves out hidden names, office programs' lock files, the excluded folder, and links that lead elsewhere."""
+def files_under(root: Path, excluded: Path, on_locked: Callable[[str], object] = lambda _: None) -> Iterator[Path]:
+    """Leaves out hidden names, office programs' lock files, the excluded folder, and links that lead elsewhere.
+
+    So too a subfolder that may not be read, such as a disk's lost+found; `on_locked` is told its path.
+    """
     inside = root.resolve()
 
     def wanted(path: Path) -> bool:
@@ -33,7 +36,10 @@ def files_under(root: Path, excluded: Path) -> Iterator[Path]:
         return not any(part.startswith(".") for part in target.relative_to(inside).parts)
 
     def refuse(error: OSError) -> None:
-        raise error
+        if Path(error.filename) == root or not isinstance(error, PermissionError | FileNotFoundError):
+            raise error
+        if isinstance(error, PermissionError):
+            on_locked(error.filename)
 
     for parent, folders, names in os.walk(root, onerror=refuse):
         folders[:] = sorted(name for name in folders if wanted(Path(parent, name)))

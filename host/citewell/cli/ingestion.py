@@ -41,7 +41,7 @@ class Ingestion:
 
     def _collect(self, paths: Sequence[Path], data_folder: Path) -> list[Path]:
         suffixes = tuple(self._client.call("GET", "/formats")["items"])
-        inside = [file for path in paths if path.is_dir() for file in files_under(path, data_folder)]
+        inside = [file for path in paths if path.is_dir() for file in files_under(path, data_folder, self._locked)]
         known = [file for file in inside if file.name.lower().endswith(suffixes)]
         if others := sorted({file.suffix.lower() or file.name for file in set(inside) - set(known)}):
             self._console.print(
@@ -53,6 +53,9 @@ class Ingestion:
         if not files:
             raise click.ClickException(f"Found no file to index. The formats are: {', '.join(suffixes)}")
         return files
+
+    def _locked(self, folder: str) -> None:
+        self._console.print(printable(f"Skipped {click.format_filename(folder)}: there is no permission to read it"))
 
     def _upload(self, path: Path) -> tuple[str, Path] | None:
         # A name that is not valid in the system's encoding still has to travel as UTF-8.

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import os
+import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -27,6 +28,7 @@ from citewell.storage.tables import documents
 
 log = structlog.get_logger()
 RESCAN_SECONDS = 30
+SAVING_SECONDS = 2
 FROM_SETTINGS, FROM_COMMAND = "s", "c"
 
 
@@ -119,11 +121,18 @@ class Watch:
     async def _listen(self) -> None:
         from watchfiles import awatch
 
-        # Where the system sends no events, as on a network drive, the regular scan finds the changes.
-        with suppress(OSError, RuntimeError):
-            # It can be cancelled only when it times out.
-            async for _ in awatch(self._root, watch_filter=None, debounce=1000, rust_timeout=200):
-                self._changed.set()
+        # It can be cancelled only when it times out.
+        events = awatch(self._root, watch_filter=None, debounce=1000, rust_timeout=200, yield_on_timeout=True)
+        try:
+            await anext(events)
+            # It listens now, but has missed what happened before.
+            self._changed.set()
+            async for changes in events:
+                if changes:
+                    self._changed.set()
+        except* (OSError, RuntimeError):
+            # It starts anew. Where the system sends no events, as on a network drive, the regular scan has to do.
+            pass
 
     async def _scan(self) -> None:
         try:
@@ -151,10 +160,17 @@ class Watch:
 
     def _list(self) -> tuple[tuple[int, int], dict[Path, tuple[int, int]]]:
         root, readers = self._root.stat(), self._folders.plugins.current.readers
-        files: dict[Path, os.stat_result] = {
-            path: path.stat() for path in files_under(self._root, self._folders.data) if reader_for(path.name, readers)
-        }
-        return (root.st_dev, root.st_ino), {path: (s.st_mtime_ns, s.st_size) for path, s in files.items()}
+        versions = {}
+        for path in files_under(self._root, self._folders.data):
+            with suppress(FileNotFoundError):
+                status = path.stat()
+                # An emptied file counts as gone, or its old text would go on answering.
+                emptied = not status.st_size and time.time() - status.st_mtime > SAVING_SECONDS
+                if reader_for(path.name, readers) and not emptied:
+                    versions[path] = (status.st_mtime_ns, status.st_size)
+        if not os.path.samestat(root, self._root.stat()):
+            raise OSError("It was unmounted or replaced while it was listed")
+        return (root.st_dev, root.st_ino), versions
 
     async def _add(self, path: Path, owner_id: str | None) -> None:
         try:
@@ -164,8 +180,9 @@ class Watch:
         except OSError as error:
             log.warning("a watched file is skipped", file=str(path), cause=str(error))
         else:
+            name = os.fsencode(path.name).decode(errors="replace")
             await self._folders.library.add(
-                owner_id, path.name, content, self.sharing, source=self._source(path), folder=self.key
+                owner_id, name, content, self.sharing, source=self._source(path), folder=self.key
             )
 
     def _source(self, path: Path) -> str:
