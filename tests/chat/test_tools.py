@@ -50,3 +50,9 @@ def test_a_tag_that_is_taken_away_holds_on_an_open_socket(server, admin, model):
     assert tab.ask("before")["citations"]
     admin.call("PATCH", f"/users/{member.id}", {"orgTags": []})
     assert not tab.ask("after")["citations"]
+
+
+def test_null_leaves_an_argument_to_its_default(user, model):
+    user.upload("a.txt", "Herons nest in colonies.")
+    model.queue(Answer(calls=[("search_knowledge", {"query": "herons", "topK": None})]))
+    assert user.ask("where?")["citations"]["1"]["fileName"] == "a.txt"

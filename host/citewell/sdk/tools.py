@@ -62,12 +62,14 @@ class Tool(Struct, frozen=True):
 def tool(function: Callable[..., Awaitable[str | ToolResult]], *, name: str | None = None) -> Tool:
     """A tool from a typed async function and its docstring. A parameter named `context` gets the `ToolContext`."""
     arguments_type = parameters_of(function, without="context")
+    required = {field.encode_name for field in msgspec.structs.fields(arguments_type) if field.required}
     takes_context = "context" in inspect.signature(function).parameters
 
     async def run(arguments: dict[str, Any], context: ToolContext) -> str | ToolResult:
+        # Not strict: small models write numbers as strings, and null for what they leave to the default.
+        given = {key: value for key, value in arguments.items() if value is not None or key in required}
         try:
-            # Not strict: small models write numbers as strings.
-            values = msgspec.structs.asdict(msgspec.convert(arguments, arguments_type, strict=False))
+            values = msgspec.structs.asdict(msgspec.convert(given, arguments_type, strict=False))
         except msgspec.ValidationError as error:
             raise ToolError(f"Bad arguments: {error}") from error
         return await function(**values, **({"context": context} if takes_context else {}))
