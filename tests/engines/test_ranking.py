@@ -18,6 +18,7 @@ OFFICE = [
     "在家办公时请先连接VPN。",
     "食堂每天中午十一点半开饭，孩子也可以来。",
     "The narwhal merger closes in June.",
+    "The audit of the northern warehouse, with its shelves, forklifts and loading bays, came to $25,285.00 in all.",
 ]
 NEAR_MISSES = [
     pattern.format(team)
@@ -84,6 +85,17 @@ async def test_words_find_what_meaning_cannot(search):
 async def test_an_english_answer_is_not_lost_among_chinese_near_misses(search):
     for query in ("去国外出差，酒店每晚最多能报销多少？", "员工海外出差住宿报销上限", "国外出差酒店报销"):
         assert 4 in await search(query, [*ALL, "crowd"]), query
+
+
+async def test_a_figure_or_a_code_is_not_lost_among_look_alikes_in_the_other_language(search, index, model):
+    ledger = [f"应付账款 {n},{n * 7:03}.50 {n * 3},285.10" for n in range(10, 70)]
+    await index.write([document("ledger", ledger, 1000, vectors=await model[0].embed_passages(ledger))], ())
+    audit, code = await search("warehouse audit"), await search("disk is full")
+    assert [(await search(query))[0] for query in ("$25,285.00", "25285.00", "ERR_4012-x")] == [
+        audit[0],
+        audit[0],
+        code[0],
+    ]
 
 
 async def test_a_question_about_something_else_finds_nothing(search):

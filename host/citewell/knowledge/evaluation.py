@@ -64,21 +64,18 @@ class LabelledSet:
 async def evaluate(folder: Path, registry: Registry, indexing: Indexing) -> dict[str, float]:
     labelled = await asyncio.to_thread(LabelledSet, folder)
     embedder = embedder_of(registry)
-    async with indexing.reading() as serving:
-        index = await registry.engines[registry.settings(RetrievalSettings).engine].open(
-            f"scratch{uuid.uuid4().hex[:8]}"
-        )
-        try:
-            await _fill(index, embedder, [text for _, text in labelled.chunks])
-            scores = []
-            for query, text in labelled.queries.items():
-                matches = (await rank(index, embedder, text, EVERYONE, DEPTH)).matches
-                found = list(dict.fromkeys(labelled.chunks[match.chunk_id][0] for match in matches))
-                scores.append((ndcg(found, labelled.gains[query], 10), recall(found, labelled.gains[query], 5)))
-        finally:
-            await index.close()
-            # That drops every other index, and so the scratch one.
-            await serving.index.promote()
+    # Once the real index is open: taking over, it would drop this one.
+    await indexing.opened()
+    engine = registry.engines[registry.settings(RetrievalSettings).engine]
+    index, scores = await engine.open(f"scratch{uuid.uuid4().hex[:8]}"), []
+    try:
+        await _fill(index, embedder, [text for _, text in labelled.chunks])
+        for query, text in labelled.queries.items():
+            matches = (await rank(index, embedder, text, EVERYONE, DEPTH)).matches
+            found = list(dict.fromkeys(labelled.chunks[match.chunk_id][0] for match in matches))
+            scores.append((ndcg(found, labelled.gains[query], 10), recall(found, labelled.gains[query], 5)))
+    finally:
+        await index.drop()
     return {"ndcg@10": fmean(score for score, _ in scores), "recall@5": fmean(score for _, score in scores)}
 
 

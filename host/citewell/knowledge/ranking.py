@@ -6,7 +6,7 @@ from collections.abc import Collection
 from msgspec import Struct
 
 from citewell.sdk import Embedder, EmbedderUnavailable, Index, Match
-from citewell.sdk.terms import is_english
+from citewell.sdk.terms import is_english, share_of_words
 
 CANDIDATES = 100
 EMBEDDING_SECONDS = 10
@@ -14,8 +14,9 @@ EMBEDDING_SECONDS = 10
 ENGLISH_KEYWORD_WEIGHT, OTHER_KEYWORD_WEIGHT = 0.5, 0.6
 # A passage in the other language cannot hold the query's words. Its meaning earns it this much of their weight.
 TRANSLATION_CREDIT = 0.9
-# The best such passage is sure of a place, if it is nearly as close as the closest of all.
-RESERVED_PLACE, NEARLY = 4, 0.7
+# The best such passage is sure of a place, if it is nearly as close as the closest of all. So is the best by keyword.
+TRANSLATED_PLACE, NEARLY = 4, 0.7
+KEYWORD_PLACE = 3
 # Among this many candidates, the last shows how close an unrelated passage comes by chance.
 CROWD = 50
 
@@ -50,28 +51,36 @@ async def rank(index: Index, embedder: Embedder | None, query: str, audience: Co
     meaning = meaning or Meaning()
     if not meaning.convincing and not await _shares_a_word(index, query, audience, words):
         return Ranking([], degraded)
-    weight = ENGLISH_KEYWORD_WEIGHT if is_english(query) else OTHER_KEYWORD_WEIGHT
-    parts = _fuse(words, meaning, weight if meaning.strengths else 1)
+    # An embedder makes little of numbers and codes, and they need no translating.
+    language = share_of_words(query) if words else 1
+    weight = 1 - language * (1 - (ENGLISH_KEYWORD_WEIGHT if is_english(query) else OTHER_KEYWORD_WEIGHT))
+    parts = _fuse(words, meaning, weight if meaning.strengths else 1, language * TRANSLATION_CREDIT)
     best = sorted(parts, key=lambda chunk: (-sum(parts[chunk]), chunk))
-    if (reserved := meaning.reserved) is not None and reserved in best[RESERVED_PLACE:]:
-        keyword = parts[reserved][0]
-        above, below = (sum(parts[chunk]) for chunk in best[RESERVED_PLACE - 2 : RESERVED_PLACE])
-        parts[reserved] = keyword, (above + below) / 2 - keyword
-        best.remove(reserved)
-        best.insert(RESERVED_PLACE - 1, reserved)
+    _secure(words[0].chunk_id if words else None, KEYWORD_PLACE, best, parts)
+    _secure(meaning.reserved, TRANSLATED_PLACE, best, parts)
     parts = {chunk: parts[chunk] for chunk in best[:limit]}
     return Ranking([Match(chunk, sum(shares)) for chunk, shares in parts.items()], degraded, parts)
 
 
-def _fuse(words: list[Match], meaning: Meaning, keyword_weight: float) -> Parts:
+def _fuse(words: list[Match], meaning: Meaning, keyword_weight: float, translation_credit: float) -> Parts:
     keywords = {match.chunk_id: keyword_weight * match.score / words[0].score for match in words if match.score > 0}
     parts = {}
     for chunk in keywords | meaning.strengths:
         keyword, weight = keywords.get(chunk, 0.0), 1 - keyword_weight
         if chunk in meaning.translated:
-            weight += TRANSLATION_CREDIT * (keyword_weight - keyword)
+            weight += translation_credit * (keyword_weight - keyword)
         parts[chunk] = keyword, weight * meaning.strengths.get(chunk, 0.0)
     return parts
+
+
+def _secure(chunk: int | None, place: int, best: list[int], parts: Parts) -> None:
+    """Moves a chunk up to a place, with a score that fits between its new neighbours."""
+    if chunk is not None and chunk in best[place:]:
+        score = sum(sum(parts[neighbour]) for neighbour in best[place - 2 : place]) / 2
+        keyword, meaning = parts[chunk]
+        parts[chunk] = (score - meaning, meaning) if keyword > meaning else (keyword, score - keyword)
+        best.remove(chunk)
+        best.insert(place - 1, chunk)
 
 
 async def _shares_a_word(index: Index, query: str, audience: Collection[str], words: list[Match]) -> bool:

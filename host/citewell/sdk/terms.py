@@ -22,7 +22,7 @@ _CODE = re.compile(r"[\d_.]")
 _ACCENT = re.compile("[\u0300-\u036f]")
 # Invisible characters, and the line breaks that PDFs put inside Chinese words.
 _NOISE = re.compile(rf"[\u00ad\u200b-\u200d\u2060\ufeff]|(?<=[{_CJK}])\r?\n(?=[{_CJK}])")
-_CONTRACTION = re.compile(r"['’](?:s|t|d|m|re|ve|ll)\b")
+_CONTRACTION_OR_THOUSANDS = re.compile(r"['’](?:s|t|d|m|re|ve|ll)\b|,(?<=\d,)(?=\d{3}(?!\d))")
 _ASCII_LETTERS = re.compile("[A-Za-z]+")
 _OTHER_LETTERS = re.compile(r"[^\W\d_A-Za-z]+")
 
@@ -61,6 +61,14 @@ def is_english(text: str) -> bool:
     return sum(map(len, _ASCII_LETTERS.findall(text))) >= 12 * sum(map(len, _OTHER_LETTERS.findall(text)))
 
 
+def share_of_words(text: str) -> float:
+    """How much of a text is language, rather than the numbers and codes that are the same in every language."""
+    tokens = _tokens(text)
+    # A Chinese character says as much as three letters, which is also its length in UTF-8.
+    sizes = [(len((run or word).encode()), not any(map(str.isdigit, word))) for run, word in tokens]
+    return sum(size for size, is_word in sizes if is_word) / sum(size for size, _ in sizes) if tokens else 0
+
+
 def _telling_terms(query: str, whole_words: bool) -> Iterator[str]:
     for run, word in _tokens(query):
         if run:
@@ -75,7 +83,7 @@ def _telling_terms(query: str, whole_words: bool) -> Iterator[str]:
 def _tokens(text: str) -> list[tuple[str, str]]:
     if not text.isascii():
         text = _NOISE.sub("", unicodedata.normalize("NFKC", text))
-    return _TOKEN.findall(_CONTRACTION.sub("", text))
+    return _TOKEN.findall(_CONTRACTION_OR_THOUSANDS.sub("", text))
 
 
 def _grams(run: str) -> list[str]:
