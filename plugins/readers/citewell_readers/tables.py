@@ -141,7 +141,7 @@ def _has_subheads(cells: Sequence[str], following: Sequence[Sequence[str]]) -> b
         not _has_values(below)
         and any(cell == SPANNED and name.strip() for cell, name in zip(cells, below, strict=False))
         and len(set(filter(str.strip, below)) - set(cells)) > 1
-        and not _labels_anew(cells, below)
+        and not (below[0] and _labels_anew(cells, below))
         for below in following
     )
 
