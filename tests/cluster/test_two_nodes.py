@@ -129,6 +129,14 @@ def test_an_answer_outlasts_a_stores_restart(name, nodes, stores, both, model):
     assert there.balance == before - 120 and there.ask("again")["status"] == "completed"
 
 
+def test_a_turn_that_its_live_node_does_not_run_is_ended(nodes, stores, both):
+    """As when the database dies between storing a question and saying so."""
+    done = both[0].ask("question")
+    revive = f"UPDATE turns SET status = 'running' WHERE id = '{done['generationId']}'"
+    stores[0].run(revive, nodes[0].environment["CITEWELL_DATABASE_URL"])
+    eventually(lambda: both[1].history()[0]["status"] == "interrupted")
+
+
 def test_a_dead_nodes_answers_are_interrupted_and_it_catches_up_later(nodes, both, model):
     here, there = both
     watching, before = there.tab(), here.balance

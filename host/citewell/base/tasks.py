@@ -61,9 +61,11 @@ async def _repeat(work: Callable[[], Awaitable[object]], seconds: float, wake: a
         try:
             await work()
             failing = False
-        except Exception:
+        except Exception as error:
             if not failing:
-                log.exception("background work failed, and will be tried again", work=work.__qualname__)
+                # Where a store is down, a traceback adds nothing.
+                cause = {"cause": str(error)} if isinstance(error, ConnectionError) else {"exc_info": error}
+                log.error("background work failed, and will be tried again", work=work.__qualname__, **cause)
             failing = True
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
@@ -82,11 +84,14 @@ async def uninterrupted(work: Awaitable[T]) -> T:
 
 
 async def persistently(work: Callable[[], Awaitable[T]], tries: int = 60) -> T:
-    """Tries once a second, so that a write outlasts a restart of the database."""
-    for _ in range(tries - 1):
+    """Tries once a second. Only tries that reach the database count, so a write outlasts an outage of any length."""
+    while tries > 1:
         try:
             return await work()
+        except ConnectionError:
+            await asyncio.sleep(1)
         except Exception as error:
             log.warning("a write failed, and will be tried again", cause=type(error).__name__)
+            tries -= 1
             await asyncio.sleep(1)
     return await work()

@@ -49,6 +49,7 @@ class Chat:
     toolbox: Toolbox
     draining: bool = False
     _running: dict[str, Generation] = field(default_factory=dict)
+    _unknown: set[str] = field(default_factory=set)
     _occupied: int = 0
     _saved_at: dict[str, int] = field(default_factory=dict)
     _ticker: Ticker = field(default_factory=Ticker)
@@ -94,7 +95,9 @@ class Chat:
     async def recover(self) -> None:
         """Ends what dead processes left running."""
         await self.balances.settle_orphans()
-        for orphan in await self.turns.interrupt_orphans():
+        # A question can be stored although its commit seemed to fail. One that is unknown twice is not just starting.
+        earlier, self._unknown = self._unknown, await self.turns.running_here() - self._running.keys()
+        for orphan in await self.turns.interrupt_orphans(earlier & self._unknown):
             # Readers see a gap, look in SQL, and find the end there.
             self.live.publish(user_topic(orphan.user_id), orphan.id, FAR_AHEAD, "", True)
 

@@ -18,6 +18,7 @@ BY_REQUEST = sa.select(turns.c.id).where(
     turns.c.user_id == sa.bindparam("user"), turns.c.request_id == sa.bindparam("request")
 )
 ACTIVE = sa.select(turns.c.id).where(RUNNING, turns.c.user_id == sa.bindparam("user")).order_by(turns.c.serial)
+RUNNING_AT = sa.select(turns.c.id).where(RUNNING, turns.c.node == sa.bindparam("node"))
 _conversation = conversations.update().where(conversations.c.id == sa.bindparam("conversation"))
 USE = _conversation.values(title=sa.func.coalesce(conversations.c.title, sa.bindparam("first_title")))
 REVIVE = USE.values(status="ACTIVE")
@@ -73,9 +74,13 @@ class Turns:
             await connection.execute(OUTDATE, {"conversation": turn.conversation_id})
             await connection.execute(SAVE, turn.progress() | {"generation": turn.generation_id})
 
-    async def interrupt_orphans(self) -> Sequence[Row]:
-        """Ends the turns whose process has died, with what they had written."""
-        orphans = await self._database.all(sa.select(turns).where(RUNNING, is_gone(turns.c.node)))
+    async def running_here(self) -> set[str]:
+        return {row.id for row in await self._database.all(RUNNING_AT, node=self._node.id)}
+
+    async def interrupt_orphans(self, forgotten: set[str]) -> Sequence[Row]:
+        """Ends the turns whose process has died or has forgotten them, with what they had written."""
+        orphaned = is_gone(turns.c.node) | turns.c.id.in_(forgotten)
+        orphans = await self._database.all(sa.select(turns).where(RUNNING, orphaned))
         for row in orphans:
             turn = Turn.of(row)
             turn.end("interrupted")

@@ -33,11 +33,16 @@ class Jobs:
         """Those that no other node took first, under one lease."""
         lease = str(uuid.uuid4())
         claiming = documents.update().where(documents.c.id.in_(document_ids), due, FREE)
-        async with self._database.transaction() as connection:
-            await connection.execute(
-                claiming.values(node=self._node.id, lease=lease, attempts=documents.c.attempts + 1)
-            )
-            return (await connection.execute(sa.select(documents).filter_by(lease=lease))).all()
+        try:
+            async with self._database.transaction() as connection:
+                await connection.execute(
+                    claiming.values(node=self._node.id, lease=lease, attempts=documents.c.attempts + 1)
+                )
+                return (await connection.execute(sa.select(documents).filter_by(lease=lease))).all()
+        except ConnectionError:
+            # The commit may have gone through.
+            await self.release(lease)
+            raise
 
     async def update(self, job: Row, **values: Any) -> bool:
         """False once the document has been deleted or replaced."""
