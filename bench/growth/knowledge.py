@@ -22,13 +22,13 @@ COMMAND_RUNS = 5
 
 async def search(rig, sizes):
     babble, times = corpus.Babble(), []
-    questions = [babble.text(8) for _ in range(WARM_UP_QUERIES + 2 * rig.scale.samples)]
     async with Citewell.running(rig.mock, rig.embedder) as citewell:
         await prepare(citewell)
         readers = {"1%": citewell.api.as_user(await citewell.new_token()), "all": citewell.owner}
         for size in sizes:
             async with seeding(citewell, babble) as seed:
                 seed.documents(size // CHUNKS_PER_DOCUMENT, CHUNKS_PER_DOCUMENT)
+                questions = seed.questions(WARM_UP_QUERIES + 2 * rig.scale.samples)
             times.append({share: await search_ms(citewell, questions, user=user) for share, user in readers.items()})
     for share in readers:
         for size, taken in zip(sizes[1:], times[1:], strict=True):
@@ -80,10 +80,10 @@ async def commands(rig, sizes):
     async with Citewell.running(rig.mock, rig.embedder) as citewell:
         await prepare(citewell)
         owner = (await citewell.owner.call("GET", "/api/v1/me"))["username"]
-        searching = citewell.server.cli, "search", babble.text(8), "--user", owner
         for size in sizes:
             async with seeding(citewell, babble) as seed:
                 seed.documents(size // CHUNKS_PER_DOCUMENT, CHUNKS_PER_DOCUMENT)
+                searching = citewell.server.cli, "search", *seed.questions(1), "--user", owner
             taken = {"`citewell --help`": await timed(subprocess.check_output, [*COMMAND, "--help"])}
             taken["`citewell search`"] = await timed(*searching)
             async with citewell.stopped():

@@ -1,5 +1,6 @@
 """Fills a stopped server's database faster than its API could, with variations on rows that it wrote itself."""
 
+import random
 import sqlite3
 import uuid
 from contextlib import asynccontextmanager, closing
@@ -11,6 +12,7 @@ from bench.web import until
 from citewell.storage.folder import DataFolder
 
 TURNS_PER_CONVERSATION = 10
+CHUNK_WORDS, QUESTION_WORDS = 100, 8
 FIRST_PUBLIC, PUBLIC_EVERY = 5, 100
 
 
@@ -26,12 +28,22 @@ class Seed:
             visibility = "public" if number % PUBLIC_EVERY == FIRST_PUBLIC else "private"
             columns = {"id": document, "origin": document, "visibility": visibility, "chunk_count": chunks_each}
             self._clone("documents", [columns])
-            chunks = [{"document_id": document, "text": self.babble.text(100)} for _ in range(chunks_each)]
+            chunks = [{"document_id": document, "text": self.babble.text(CHUNK_WORDS)} for _ in range(chunks_each)]
             if vector:
                 matrix = np.random.default_rng(number).standard_normal((chunks_each, len(vector) // 2))
                 matrix = (matrix / np.linalg.norm(matrix, axis=1, keepdims=True)).astype("<f2")
                 chunks = [chunk | {"vector": row.tobytes()} for chunk, row in zip(chunks, matrix, strict=True)]
             self._clone("chunks", chunks, serial="id")
+
+    def questions(self, count):
+        """Words from the first public document, so that every user has something to find at every size."""
+        first = "SELECT id FROM documents WHERE visibility = 'public' ORDER BY serial LIMIT 1"
+        texts = [row["text"] for row in self.database.execute(f"SELECT text FROM chunks WHERE document_id = ({first})")]
+        chance, questions = random.Random(0), []
+        for text in chance.choices(texts, k=count):
+            width, start = len(text) // CHUNK_WORDS, chance.randrange(CHUNK_WORDS - QUESTION_WORDS)
+            questions.append(text[width * start : width * (start + QUESTION_WORDS)])
+        return questions
 
     def turns(self, total):
         for _ in range(self._count("turns"), total, TURNS_PER_CONVERSATION):

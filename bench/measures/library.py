@@ -35,10 +35,7 @@ async def library(system, rig):
 
 async def search_ms(system, questions, **options):
     async def find(question):
-        found.append(await system.search(question, HITS, **options))
+        if not await system.search(question, HITS, **options):
+            raise RuntimeError(f"Nothing was found for: {question}")
 
-    found = []
-    times = [await milliseconds(find(question)) for question in questions]
-    if (missed := found.count([])) > len(found) / 2:
-        raise RuntimeError(f"{missed} of {len(found)} searches found nothing")
-    return median(times[WARM_UP_QUERIES:])
+    return median([await milliseconds(find(question)) for question in questions][WARM_UP_QUERIES:])
