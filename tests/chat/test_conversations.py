@@ -1,7 +1,9 @@
 """Conversations, history, and what is remembered of them."""
 
+import io
 from datetime import UTC, datetime, timedelta
 
+import PIL.Image
 import pytest
 
 from citewell.chat.sources import without_markers
@@ -198,3 +200,11 @@ def test_a_dislike_stated_without_a_reason_guides_the_next_answer(user, model):
     user.ask("that was poor")
     user.ask("again")
     assert "Disliked" in model.requests[-1].body["messages"][0]["content"]
+
+
+def test_an_earlier_image_that_the_model_now_refuses_does_not_poison_the_conversation(user, model):
+    PIL.Image.new("RGB", (8, 8)).save(png := io.BytesIO(), "PNG")
+    user.ask("look", attachments=[user.call("POST", "/attachments", files={"file": png.getvalue()})["id"]])
+    model.respond = lambda body: Answer(status=400) if "image_url" in str(body) else "ok"
+    done = user.ask("and now?")
+    assert done["status"] == "completed" and done["notices"][0]["code"] == "IMAGES_OMITTED"

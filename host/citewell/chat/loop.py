@@ -13,9 +13,11 @@ from citewell.chat.settings import ChatSettings
 from citewell.chat.sources import place
 from citewell.chat.tools import BoundContext, Toolbox, arguments_of
 from citewell.chat.turn import Notice
+from citewell.models.call import Call
 from citewell.sdk import Message, ModelError, Passage, ToolError
 
 BEST_PASSAGES = 5
+REFUSALS = ("INVALID_REQUEST", "UNSUPPORTED_CONTENT")
 LAST_CALL = "No more tools can be called. Answer now, from what you have."
 
 
@@ -26,7 +28,7 @@ async def answer(generation: Generation, user: User, toolbox: Toolbox) -> None:
         await _reason_and_act(generation, user, toolbox)
     except (ModelError, QuotaExceeded) as error:
         turn = generation.turn
-        refused_images = turn.attachments and error.code in ("INVALID_REQUEST", "UNSUPPORTED_CONTENT")
+        refused_images = turn.attachments and error.code in REFUSALS
         key = error.code if error.code in PHRASES else "IMAGES_REFUSED" if refused_images else "MODEL_FAILED"
         turn.error = Notice(error.code, phrase(key, turn.question))
         turn.passages = msgspec.to_builtins(await _best_passages(generation, user, toolbox))
@@ -35,8 +37,7 @@ async def answer(generation: Generation, user: User, toolbox: Toolbox) -> None:
 async def _reason_and_act(generation: Generation, user: User, toolbox: Toolbox) -> None:
     settings, prompt = generation.registry.settings(ChatSettings), generation.prompt
     for rounds in range(1, settings.max_rounds + 2):
-        call = generation.next_round()
-        await toolbox.router.answer(call, generation.registry)
+        call = await _call_model(generation, toolbox)
         if call.images_omitted:
             generation.notify("IMAGES_OMITTED")
         message = call.reply.message
@@ -57,6 +58,19 @@ async def _reason_and_act(generation: Generation, user: User, toolbox: Toolbox) 
         raise ModelError("EMPTY_RESPONSE", "The model wrote no answer")
     if call.reply.finish and call.reply.finish.reason == "max-tokens":
         generation.notify("ANSWER_TRUNCATED")
+
+
+async def _call_model(generation: Generation, toolbox: Toolbox) -> Call:
+    call = generation.next_round()
+    try:
+        await toolbox.router.answer(call, generation.registry)
+    except ModelError as error:
+        # An image that another model took would otherwise fail every later turn of the conversation.
+        if call.shown or error.code not in REFUSALS or not generation.prompt.drop_earlier_images():
+            raise
+        generation.notify("IMAGES_OMITTED")
+        return await _call_model(generation, toolbox)
+    return call
 
 
 def _replayable(message: Message) -> Message:

@@ -3,10 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from citewell.sdk import Image, Message, ToolSpec, estimate_messages, estimate_tokens, estimate_tools
 
 LEFT_OUT = "(More was left out, to fit the context window.)"
+IMAGES_LEFT_OUT = "[An image was left out.]"
 SHORTEST_RESULT = 100
 
 
@@ -40,6 +42,12 @@ class Prompt(Struct):
     """The question, and the rounds that have followed it."""
     tools: Sequence[ToolSpec] = ()
 
+    def drop_earlier_images(self) -> bool:
+        """Returns whether the history had any."""
+        had_any = any(message.images for earlier in self.history for message in earlier)
+        self.history = [[_without_images(message) for message in earlier] for earlier in self.history]
+        return had_any
+
     def fit(self, budget: int) -> Fitted:
         """Drops old history, then the worst passages, then the ends of results. The rules and the question stay."""
         rules = Message("system", self.rules)
@@ -66,3 +74,7 @@ class Prompt(Struct):
             tokens += cost
         given = frozenset(number for part in evidence for number in list(part.passages)[:depth])
         return Fitted([rules, *history, *turn], tokens, given)
+
+
+def _without_images(message: Message) -> Message:
+    return replace(message, text=f"{message.text}\n{IMAGES_LEFT_OUT}", images=()) if message.images else message
