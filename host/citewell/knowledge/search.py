@@ -12,7 +12,7 @@ from citewell.knowledge.ranking import rank
 from citewell.knowledge.settings import embedder_of, space_of
 from citewell.plugins.manager import PluginManager
 from citewell.sdk import Passage
-from citewell.storage.database import Database
+from citewell.storage.database import Database, Row
 from citewell.storage.tables import chunks, documents
 
 LONGEST_QUERY = 2_000
@@ -25,6 +25,12 @@ class Hit(Passage, frozen=True):
     score: float
     keyword_score: float
     meaning_score: float
+
+    @classmethod
+    def of(cls, row: Row, score: float, keywords: float, meaning: float) -> "Hit":
+        return cls(
+            row.document_id, row.fingerprint, row.file_name, row.page, row.anchor, row.text, score, keywords, meaning
+        )
 
     @property
     def passage(self) -> Passage:
@@ -68,7 +74,7 @@ class Search:
         ids = [match.chunk_id for match in ranking.matches]
         rows = {row.id: row for row in await self._database.all(PASSAGES.where(chunks.c.id.in_(ids), access.condition))}
         hits = [
-            Hit(*(*rows[match.chunk_id][1:], match.score, *ranking.parts[match.chunk_id]))
+            Hit.of(rows[match.chunk_id], match.score, *ranking.parts[match.chunk_id])
             for match in ranking.matches
             if match.chunk_id in rows
         ]
