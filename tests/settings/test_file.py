@@ -131,8 +131,9 @@ def test_a_read_only_file_undoes_no_save_and_its_edits_still_count(server):
 
 
 def test_check_gives_the_line_and_changes_nothing(server):
-    assert "is valid" in server.cli("settings", "check")
     draft = server.folder / "draft.yaml"
+    draft.write_text(TEXT + "chat: {model: qwen-local/a}\nllm-qwen-local: {models: [{id: a}]}\n")
+    assert "is valid" in server.cli("settings", "check", draft)
     for text, words in [
         ("chat:\n  maxRounds: 1\n  model: no/such\n", "line 3: chat.model"),
         ("\nlimit:\n  messagesPerDay: 1\n", "line 2: There is no section limit; did you mean limits?"),

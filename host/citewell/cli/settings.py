@@ -24,14 +24,22 @@ def settings() -> None:
 @with_place
 def check(place: Place, file: Path | None) -> None:
     """Validate a settings file on its own, and change nothing."""
+    import asyncio
+
+    file = file or place.settings_file
+    if not file.exists():
+        raise click.ClickException(f"There is no file {file}")
+    # What the hooks build for the trial is closed on an event loop.
+    asyncio.run(_check(file, default_plugins(place)))
+    click.echo(f"{file} is valid.")
+
+
+async def _check(file: Path, plugins: "PluginManager") -> None:
     from citewell.settings.document import BrokenFile, Document
     from citewell.settings.sections import suggestion
     from citewell.settings.service import validate_edits
     from citewell.settings.store import Snapshot
 
-    file, plugins = file or place.settings_file, default_plugins(place)
-    if not file.exists():
-        raise click.ClickException(f"There is no file {file}")
     try:
         document, known = Document.decode(file.read_bytes()), plugins.section_types
         validate_edits(
@@ -44,7 +52,8 @@ def check(place: Place, file: Path | None) -> None:
             click.echo(f"No installed plugin serves the section {name}, so it was not checked.", err=True)
     except BrokenFile as problem:
         raise click.ClickException(f"{file}, {problem}") from None
-    click.echo(f"{file} is valid.")
+    finally:
+        await plugins.close()
 
 
 @settings.command()
