@@ -69,7 +69,7 @@ def test_a_header_of_two_rows_and_cells_merged_downwards(book):
 
 def test_names_under_a_merged_unit_are_still_the_header():
     rows = [["In yuan", None, None, "2024"], [None, "Sales", "Cost", "Profit"], ["North", 5, 3, 2]]
-    header = text_of("a.xlsx", book({"S": rows}, merges=[(0, 0, 0, 2)])).splitlines()[0]
+    header = text_of("a.xlsx", files.xlsx({"S": rows}, merges=[(0, 0, 0, 2)])).splitlines()[0]
     assert header == "| In yuan | In yuan / Sales | In yuan / Cost | 2024 / Profit |"
 
 
