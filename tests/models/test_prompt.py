@@ -28,3 +28,11 @@ def test_fitting_keeps_the_rules_the_question_the_newest_history_and_the_best_pa
         present = [number in fitted.given for number in result.passages]
         assert present == [f"[{number}]" in text for number in result.passages] == sorted(present, reverse=True)
         assert all(present) or (present[0] and not kept)
+
+
+def test_a_rounds_reasoning_goes_before_any_passage():
+    evidence = Evidence("", {1: "[1] first", 2: "[2] second"}, tool_call_id="call")
+    prompt = Prompt("rules", [], [Message("user", "why?"), Message("assistant", reasoning="想" * 2000), evidence])
+    assert prompt.fit(3000).messages[2].reasoning
+    fitted = prompt.fit(1000)
+    assert fitted.given == {1, 2} and fitted.tokens <= 1000

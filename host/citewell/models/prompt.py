@@ -49,19 +49,24 @@ class Prompt(Struct):
         return had_any
 
     def fit(self, budget: int) -> Fitted:
-        """Drops old history, then the worst passages, then the ends of results. The rules and the question stay."""
+        """Drops old history, then the rounds' reasoning, then the worst passages, then the ends of results.
+
+        The rules and the question stay.
+        """
         rules = Message("system", self.rules)
         fixed = estimate_messages([rules]) + estimate_tools(self.tools)
         evidence = [part for part in self.turn if isinstance(part, Evidence)]
         depth = max((len(part.passages) for part in evidence), default=0)
-        longest, whole = None, True
+        parts, longest, whole = self.turn, None, True
         while True:
-            turn = [part.message(depth, longest) if isinstance(part, Evidence) else part for part in self.turn]
+            turn = [part.message(depth, longest) if isinstance(part, Evidence) else part for part in parts]
             tokens = fixed + estimate_messages(turn)
             if tokens <= budget or not evidence or (longest or SHORTEST_RESULT + 1) <= SHORTEST_RESULT:
                 break
-            whole = False
-            if depth > 1:
+            if whole:
+                whole = False
+                parts = [replace(part, reasoning="") if isinstance(part, Message) else part for part in parts]
+            elif depth > 1:
                 depth -= 1
             else:
                 longest = (longest or 3 * max(estimate_tokens(message.text) for message in turn)) * 2 // 3 + 1
