@@ -79,3 +79,12 @@ def test_unreported_use_is_estimated_and_a_refused_call_is_free(user, model, ans
     usage = user.ask("hi")["usage"]
     assert before - user.balance == usage["inputTokens"] + usage["outputTokens"]
     assert (usage["estimated"], usage["outputTokens"] > 0) == (charged, charged)
+
+
+def test_a_request_sent_on_several_sockets_at_once_counts_once(server, user, model):
+    tabs = [user.tab() for _ in range(4)]
+    with server.changed("limits", messagesPerDay=2):
+        for tab in tabs:
+            tab.send("chat", text="hello", requestId="same")
+        assert [tab.until("done", "error")["type"] for tab in tabs] == ["done"] * 4
+        assert user.ask("another")["type"] == "done" and len(model.requests) == 2

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import ExitStack, asynccontextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 
 import sqlalchemy as sa
@@ -14,7 +14,7 @@ from citewell.accounts.sign_in import SignIn, same_token
 from citewell.accounts.users import User
 from citewell.base import metrics
 from citewell.base.errors import Busy, Forbidden, NotFound
-from citewell.base.tasks import Tasks, persistently, uninterrupted
+from citewell.base.tasks import Locks, Tasks, persistently, uninterrupted
 from citewell.chat import loop
 from citewell.chat.admission import Admission, Question, Standalone
 from citewell.chat.conversations import STOP
@@ -52,6 +52,7 @@ class Chat:
     _unknown: set[str] = field(default_factory=set)
     _occupied: int = 0
     _saved_at: dict[str, int] = field(default_factory=dict)
+    _requests: Locks = field(default_factory=Locks)
     _ticker: Ticker = field(default_factory=Ticker)
     _generations: Tasks = field(default_factory=Tasks)
     _chores: Tasks = field(default_factory=Tasks)
@@ -70,7 +71,9 @@ class Chat:
 
     async def ask(self, user: User, address: str, question: Question) -> str:
         """Starts a generation that outlives the caller, and returns its id: the old one, for a repeated request."""
-        return await uninterrupted(self._ask(user, address, question))
+        # A repeat that overtook the original would count against the limits, and could be refused.
+        async with self._requests[f"{user.id}:{question.request_id}"] if question.request_id else nullcontext():
+            return await uninterrupted(self._ask(user, address, question))
 
     async def stop(self, user: User, generation_id: str, stop_token: str) -> None:
         generation = self._running.get(generation_id)
