@@ -19,6 +19,7 @@ import uvicorn
 from citewell.api.services import Services
 from citewell.api.web import create_web_app
 from citewell.app import open_citewell
+from citewell.base.allocator import release_large_blocks
 from citewell.base.environment import Environment
 from citewell.base.errors import CannotStart
 from citewell.base.logs import configure_logging
@@ -149,6 +150,7 @@ def _run(
         await asyncio.gather(*server.companions)
         return server
 
+    release_large_blocks()
     with asyncio.Runner(loop_factory=uvicorn.Config("", log_config=None).get_loop_factory()) as runner:
         return runner.run(serve())
 
