@@ -11,6 +11,7 @@ from citewell.accounts.oidc import OidcSettings
 from citewell.accounts.org_tags import OrgTags
 from citewell.accounts.sign_in import SignIn
 from citewell.accounts.users import NewUser, Users
+from citewell.api.metrics import SHARE_SECONDS, share_metrics
 from citewell.api.services import Services
 from citewell.base.environment import Environment
 from citewell.base.errors import BadRequest, CannotStart, Conflict
@@ -132,7 +133,7 @@ async def open_citewell(folder: DataFolder, settings_file: Path, docs: Path | No
         chores.repeat(settings.follow_file, 0.2)
         chores.repeat(chat.recover, BEAT_SECONDS)
 
-        yield Services(
+        services = Services(
             environment=environment,
             folder=folder,
             database=database,
@@ -157,6 +158,9 @@ async def open_citewell(folder: DataFolder, settings_file: Path, docs: Path | No
             feedback=feedback,
             chat=chat,
         )
+        if environment.redis_url:
+            chores.repeat(lambda: share_metrics(services), SHARE_SECONDS)
+        yield services
 
 
 async def _create_first_admin(users: Users, password: str | None) -> None:

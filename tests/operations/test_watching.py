@@ -3,9 +3,8 @@
 import json
 import re
 
-from prometheus_client.parser import text_string_to_metric_families
-
 from citewell.sdk.testing import Answer
+from tests.operations.scraping import metrics_of
 from tests.support.server import MODEL, eventually
 
 SCRAPER = "a token for the scraper"
@@ -34,12 +33,7 @@ def test_logs_and_metrics_tell_of_a_turn_but_not_its_text(new_server, model):
     assert (request["path"], request["status"]) == ("/v1/chat/completions", 200)
     assert "zebra" not in server.output and user.token not in server.output
 
-    text = scrape(server, SCRAPER).text
-    samples = {
-        (sample.name, *sorted(sample.labels.values())): sample.value
-        for family in text_string_to_metric_families(text)
-        for sample in family.samples
-    }
+    samples = metrics_of(server)
     expected = {
         ("citewell_first_token_seconds_count", MODEL): 1,
         ("citewell_tokens_total", "input", MODEL): 200,
@@ -50,8 +44,19 @@ def test_logs_and_metrics_tell_of_a_turn_but_not_its_text(new_server, model):
         ("citewell_ingestion_backlog", "reading"): 0,
     }
     assert {key: samples.get(key) for key in expected} == expected
-    assert "zebra" not in text
+    assert "zebra" not in scrape(server, SCRAPER).raise_for_status().text
     assert server.http.get("/api/v1/me", headers={"Authorization": f"Bearer {SCRAPER}"}).status_code == 401
+
+
+def test_any_worker_reports_for_all(new_server, redis_server):
+    server = new_server(environment={"CITEWELL_REDIS_URL": redis_server.url}, arguments=["--workers", "2"])
+    eventually(lambda: 'citewell_tasks{worker="1"}' in scrape(server, server.admin.token).text, 60)
+
+    for _ in range(6):
+        server.admin.ask("Hello")
+
+    eventually(lambda: metrics_of(server)["citewell_turns_total", "completed", MODEL] == 6)
+    server.stop()
 
 
 def test_metrics_are_for_admins(server, admin, user):

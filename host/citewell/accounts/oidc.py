@@ -42,7 +42,9 @@ class OidcSettings(HostSection):
     )
     username_claim: Annotated[Name, about("Names a new account", "用作新账号名的 claim")] = "preferred_username"
     groups_claim: Annotated[Name, about("Lists a person's groups", "列出用户所属组的 claim")] = "groups"
-    groups: Annotated[dict[str, TagId], about("The org tag that each group gives", "各组对应的组织标签")] = field(default_factory=dict)
+    groups: Annotated[dict[str, TagId], about("The org tag that each group gives", "各组对应的组织标签")] = field(
+        default_factory=dict
+    )
     allowed_groups: Annotated[
         tuple[Name, ...], about("If any, only their members may sign in", "若填写，仅这些组的成员可登录")
     ] = ()

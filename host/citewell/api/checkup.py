@@ -21,8 +21,10 @@ from citewell.models.call import find_model
 from citewell.sdk import CitewellError, EmbedderUnavailable, SearchUnavailable
 from citewell.settings.cipher import MasterKey
 from citewell.storage.database import Database, database_url
+from citewell.storage.errors import Unreachable
 from citewell.storage.files import Files
 from citewell.storage.folder import DataFolder
+from citewell.storage.live import open_live_state
 from citewell.storage.migrations import known_revisions
 from citewell.storage.tables import settings
 
@@ -87,7 +89,7 @@ async def _check(kind: str, look: Awaitable[str], seconds: float = SECONDS) -> F
             return _finding(kind, True, await look)
     except TimeoutError:
         return _finding(kind, False, f"No answer within {seconds} s")
-    except CitewellError as error:
+    except (CitewellError, Unreachable) as error:
         return _finding(kind, False, error.message)
     except Exception as error:
         return _finding(kind, False, f"{type(error).__name__}: {error}".partition("\n")[0])
@@ -139,10 +141,9 @@ async def _master_key(environment: Environment, folder: DataFolder) -> str:
 async def _redis(environment: Environment) -> str:
     if not environment.redis_url:
         return "not used"
-    from redis.asyncio import Redis
-
-    async with Redis.from_url(environment.redis_url) as client:
-        return f"version {(await client.info('server'))['redis_version']}"
+    async with open_live_state(environment.redis_url) as live:
+        await live.put("doctor", "", 1)
+    return "can be written"
 
 
 async def _files(environment: Environment, folder: DataFolder) -> str:

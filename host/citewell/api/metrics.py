@@ -1,19 +1,50 @@
-"""`/metrics`, for admins and for whoever holds the operator's metrics token."""
+"""`/metrics`, for admins and for whoever holds the operator's metrics token.
+
+Workers share a port, so a scrape reaches any one of them. Each leaves its figures in live state for the others.
+"""
 
 import asyncio
+import socket
+from collections.abc import Iterable
+from dataclasses import dataclass
 
+import msgspec
 import sqlalchemy as sa
 from litestar import Response, get
 from litestar.handlers import BaseRouteHandler
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, Metric, generate_latest
+from prometheus_client.metrics_core import GaugeMetricFamily
 
 from citewell.accounts.sign_in import same_token
 from citewell.api.request import Connection, Request, admin, bearer_of, services_of, signed_in
+from citewell.api.services import Services
 from citewell.base import metrics
 from citewell.storage.tables import documents
 
+SHARE_SECONDS = 5
 STAGES = {"queued": "reading", "searchable": "embedding"}
 BACKLOG = sa.select(documents.c.status, sa.func.count()).where(documents.c.status.in_(STAGES)).group_by("status")
+Figures = dict[str, list[tuple[str, dict[str, str], float]]]
+"""Each metric's samples, by its name."""
+
+
+@dataclass
+class Scrape:
+    families: list[Metric]
+
+    def collect(self) -> Iterable[Metric]:
+        return self.families
+
+
+async def share_metrics(services: Services) -> None:
+    metrics.breakers.clear()
+    for provider in services.routes.providers():
+        for state in ("closed", "open", "half-open") if provider.active else ():
+            metrics.breakers.labels(provider.route, state).set(provider.breaker == state)
+    metrics.tasks.set(len(asyncio.all_tasks()))
+    figures = {family.name: [sample[:3] for sample in family.samples] for family in metrics.REGISTRY.collect()}
+    encoded = msgspec.json.encode(figures).decode()
+    await services.live.put(_key(services, str(services.folder.worker)), encoded, 3 * SHARE_SECONDS)
 
 
 async def may_scrape(connection: Connection, handler: BaseRouteHandler) -> None:
@@ -25,12 +56,26 @@ async def may_scrape(connection: Connection, handler: BaseRouteHandler) -> None:
 
 @get("/metrics", guards=[may_scrape], include_in_schema=False)
 async def scrape(request: Request) -> Response[bytes]:
-    waiting = {row[0]: row[1] for row in await request.services.database.all(BACKLOG)}
+    services = request.services
+    # Its own figures go the same way as the others', so that no counter ever seems to fall.
+    await share_metrics(services)
+    families = [Metric(family.name, family.documentation, family.type) for family in metrics.REGISTRY.collect()]
+    for worker in ("0", *(path.name for path in services.folder.path.glob("workers/*"))):
+        figures = msgspec.json.decode(await services.live.get(_key(services, worker)) or "{}", type=Figures)
+        for family in families:
+            for name, labels, value in figures.get(family.name, ()):
+                family.add_sample(name, labels | {"worker": worker}, value)
+    body = generate_latest(Scrape([*families, await _backlog(services)]))
+    return Response(body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
+
+
+async def _backlog(services: Services) -> Metric:
+    family = GaugeMetricFamily("citewell_ingestion_backlog", "Documents that wait, on all nodes", labels=["stage"])
+    waiting = {row[0]: row[1] for row in await services.database.all(BACKLOG)}
     for status, stage in STAGES.items():
-        metrics.backlog.labels(stage).set(waiting.get(status, 0))
-    metrics.breakers.clear()
-    for provider in request.services.routes.providers():
-        for state in ("closed", "open", "half-open") if provider.active else ():
-            metrics.breakers.labels(provider.route, state).set(provider.breaker == state)
-    metrics.tasks.set(len(asyncio.all_tasks()))
-    return Response(generate_latest(metrics.REGISTRY), headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
+        family.add_metric([stage], waiting.get(status, 0))
+    return family
+
+
+def _key(services: Services, worker: str) -> str:
+    return f"metrics:{socket.gethostname()}:{services.folder.path}:{worker}"
