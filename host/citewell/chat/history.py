@@ -17,7 +17,7 @@ from citewell.knowledge.catalog import Catalog
 from citewell.sdk import Passage
 from citewell.storage.database import Database
 from citewell.storage.paging import Page, Paging
-from citewell.storage.tables import feedback, turns, users
+from citewell.storage.tables import conversations, feedback, turns, users
 
 RATED_TURNS = sa.select(turns, feedback.c.rating).outerjoin_from(turns, feedback, feedback.c.turn_id == turns.c.id)
 
@@ -58,7 +58,14 @@ class History:
         query = RATED_TURNS
         if wanted.conversation_id:
             query = query.where(turns.c.conversation_id == wanted.conversation_id)
-        if wanted.user_id:
+        if wanted.user_id and wanted.conversation_id:
+            # Asked of the conversation, or the database would walk through all of the user's turns.
+            query = query.where(
+                sa.exists().where(
+                    conversations.c.id == wanted.conversation_id, conversations.c.user_id == wanted.user_id
+                )
+            )
+        elif wanted.user_id:
             query = query.where(turns.c.user_id == wanted.user_id)
         if wanted.since:
             query = query.where(turns.c.created_at >= wanted.since)
