@@ -4,12 +4,12 @@ import pytest
 from PIL import Image
 
 from citewell.knowledge.parsing import Parser
+from citewell_ocr import text_recognizers
 from citewell_readers import READERS
 from tests.support import files
 from tests.support.reading import read, text_of
 
-pytest.importorskip("rapidocr")
-(RECOGNIZER,) = pytest.importorskip("citewell_ocr").text_recognizers()
+(RECOGNIZER,) = text_recognizers()
 
 LEFT = (
     "Herons wade through the shallows at dawn and wait for small fish to come within reach "
