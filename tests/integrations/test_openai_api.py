@@ -135,6 +135,7 @@ def test_a_limit_that_leaves_no_room_for_an_answer_trips_no_breaker(model, clien
         ({"content": [image_part("data:image/png;base64,AAAA")]}, 400, "not a JPEG"),
         ({"reasoning_effort": "medium"}, 400, "off, high"),
         ({"max_tokens": 0}, 400, "max_tokens"),
+        ({"extra_body": {"padding": [0] * 600_000}}, 413, "500,000"),
         ({"n": 2}, 400, "n must be 1"),
         ({"response_format": {"type": "json_object"}}, 400, "response_format"),
     ],

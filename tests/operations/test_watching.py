@@ -78,6 +78,7 @@ def test_the_reference_covers_the_api_and_needs_no_network(server):
     page = server.http.get("/docs").text
 
     assert {"/api/v1/search", "/api/v1/me/keys", "/v1/chat/completions"} <= paths.keys()
+    assert paths["/api/v1/search"]["post"]["responses"].keys() == {"200", "default"}
     assert all(f"<code>{path}</code>" in page for path in paths)
     assert "<script" not in page and "//" not in page
     assert set(re.findall(r'href="#([^"]+)"', page)) <= set(re.findall(r'id="([^"]+)"', page))

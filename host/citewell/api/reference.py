@@ -19,6 +19,22 @@ STYLE = (
 LIMITS = ("format", "default", "minimum", "exclusiveMinimum", "maximum", "minLength", "maxLength", "maxItems")
 ABOUT = "Send `Authorization: Bearer TOKEN`, with a token from /auth/login or an API key. Errors carry a `code`."
 
+ERROR = {
+    "description": "An RFC 9457 problem with a `code`; under /v1, an error in OpenAI's shape",
+    "content": {"application/problem+json": {"schema": {"type": "object"}}, "application/json": {"schema": {}}},
+}
+
+
+class Document(JsonRenderPlugin):
+    def render(self, request: Request[Any, Any, Any], openapi_schema: Json) -> bytes:
+        """Litestar describes its own errors, which are not ours, and cannot exempt a call from the token."""
+        for path, methods in openapi_schema["paths"].items():
+            for call in methods.values():
+                call["responses"].pop("400", None)
+                call["responses"]["default"] = ERROR
+                call |= {"security": []} if "/auth/" in path else {}
+        return super().render(request, openapi_schema)
+
 
 class Page(OpenAPIRenderPlugin):
     def render(self, request: Request[Any, Any, Any], openapi_schema: Json) -> bytes:
@@ -41,7 +57,7 @@ def openapi_config() -> OpenAPIConfig:
         version=version("citewell"),
         description=ABOUT,
         path="/docs",
-        render_plugins=[Page(path="/"), JsonRenderPlugin()],
+        render_plugins=[Page(path="/"), Document()],
         components=Components(security_schemes={"token": SecurityScheme("http", scheme="bearer")}),
         security=[{"token": []}],
     )

@@ -4,7 +4,8 @@ import ctypes
 import platform
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
-LARGE = 2 * 2**20
+LARGE = 2**20
+"""The size of the index writer's pages."""
 
 
 def release_large_blocks() -> None:

@@ -9,8 +9,10 @@ from litestar.types import ASGIApp
 from citewell.api.openai.completion import Completion
 from citewell.api.openai.request import DEFAULT_MODEL, CompletionRequest, UnknownModel
 from citewell.api.request import Request, address_of, signed_in
+from citewell.base.errors import TooLarge
 
 LARGEST_REQUEST = 50 * 2**20
+MOST_VALUES = 500_000
 
 
 @get("/models")
@@ -26,7 +28,13 @@ async def get_openai_model(request: Request, name: FromPath[str]) -> dict[str, A
     raise UnknownModel("There is no such model; GET /v1/models lists them")
 
 
-@post("/chat/completions", status_code=200, request_max_body_size=LARGEST_REQUEST)
+async def _refuse_crowds(request: Request) -> None:
+    """The room is for images. Filled with tiny values, it would take seconds and gigabytes to parse."""
+    if sum(map((await request.body()).count, b",[{")) > MOST_VALUES:
+        raise TooLarge(f"A request may have {MOST_VALUES:,} commas and opening brackets")
+
+
+@post("/chat/completions", status_code=200, before_request=_refuse_crowds, request_max_body_size=LARGEST_REQUEST)
 async def complete_chat(request: Request, data: JSONBody[CompletionRequest]) -> ASGIApp:
     chat, question = request.services.chat, await data.question(request.services.plugins.current)
     return Completion(chat, request.user, data, await chat.ask(request.user, address_of(request), question))
