@@ -2,7 +2,9 @@
 
 import base64
 import io
+import re
 import threading
+from pathlib import Path
 
 import openai
 import pytest
@@ -32,6 +34,13 @@ def image_part(url):
 
 def conversation_of(user, question):
     return user.call("GET", f"/generations/{user.ask(question)['generationId']}")["conversationId"]
+
+
+def test_the_manuals_example(server, user, capsys):
+    manual = (Path(__file__).parents[2] / "docs" / "integrations.md").read_text(encoding="utf-8")
+    (example,) = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+    exec(example.replace("http://127.0.0.1:8420", server.url), {"KEY": user.token})
+    assert capsys.readouterr().out == "ok {}\n"
 
 
 def test_models(client):

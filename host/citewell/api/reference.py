@@ -17,7 +17,7 @@ STYLE = (
     "dt{font-weight:600;margin-top:.4rem}summary b{display:inline-block;width:4.2em}"
 )
 LIMITS = ("format", "default", "minimum", "exclusiveMinimum", "maximum", "minLength", "maxLength", "maxItems")
-ABOUT = "Send `Authorization: Bearer TOKEN`, with a token from /auth/login or an API key. Errors carry a `code`."
+ABOUT = "Send a token from /api/v1/auth/login, or an API key, as a bearer token. Every error carries a code."
 
 ERROR = {
     "description": "An RFC 9457 problem with a `code`; under /v1, an error in OpenAI's shape",

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import litestar
 from litestar import Router, get, post
 from litestar.params import FromPath, JSONBody
 from litestar.types import ASGIApp
@@ -28,7 +29,7 @@ async def get_openai_model(request: Request, name: FromPath[str]) -> dict[str, A
     raise UnknownModel("There is no such model; GET /v1/models lists them")
 
 
-async def _refuse_crowds(request: Request) -> None:
+async def _refuse_crowds(request: litestar.Request[Any, Any, Any]) -> None:
     """The room is for images. Filled with tiny values, it would take seconds and gigabytes to parse."""
     if sum(map((await request.body()).count, b",[{")) > MOST_VALUES:
         raise TooLarge(f"A request may have {MOST_VALUES:,} commas and opening brackets")
