@@ -40,8 +40,8 @@ class Tasks:
 
     def _ended(self, task: asyncio.Task[Any]) -> None:
         self._running.discard(task)
-        if not task.cancelled() and task.exception():
-            log.error("background work failed", work=task.get_name(), exc_info=task.exception())
+        if not task.cancelled() and (error := task.exception()):
+            log.error("background work failed", work=task.get_name(), **_cause(error))
 
 
 class Locks:
@@ -54,6 +54,11 @@ class Locks:
         return self._locks.setdefault(key, asyncio.Lock())
 
 
+def _cause(error: BaseException) -> dict[str, Any]:
+    """Where a store is down, a traceback adds nothing."""
+    return {"cause": str(error)} if isinstance(error, ConnectionError) else {"exc_info": error}
+
+
 async def _repeat(work: Callable[[], Awaitable[object]], seconds: float, wake: asyncio.Event) -> None:
     failing = False
     while True:
@@ -63,9 +68,7 @@ async def _repeat(work: Callable[[], Awaitable[object]], seconds: float, wake: a
             failing = False
         except Exception as error:
             if not failing:
-                # Where a store is down, a traceback adds nothing.
-                cause = {"cause": str(error)} if isinstance(error, ConnectionError) else {"exc_info": error}
-                log.error("background work failed, and will be tried again", work=work.__qualname__, **cause)
+                log.error("background work failed, and will be tried again", work=work.__qualname__, **_cause(error))
             failing = True
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
