@@ -18,8 +18,10 @@ def test_an_accounts_limit_refuses_before_the_model(server, user, model, limit, 
     with server.changed("limits", **{limit: 2}):
         *_, refusal = (user.ask("hi") for _ in range(3))
         assert other.ask("hi")["status"] == "completed"
+    with server.changed("limits", **{limit: 3}):
+        assert [user.ask("hi").get("code") for _ in range(2)] == [None, "RATE_LIMITED"]
     assert refusal["code"] == "RATE_LIMITED" and longest_wait - 60 < refusal["retryAfterSeconds"] <= longest_wait
-    assert len(model.requests) == 3
+    assert len(model.requests) == 4
 
 
 @pytest.mark.parametrize(("proxies", "refusal"), [(None, "RATE_LIMITED"), ("127.0.0.1", None)])
@@ -52,6 +54,12 @@ def test_the_balance_caps_the_output_and_counts_the_tools(user, model):
     assert user.ask("hi")["code"] == "QUOTA_EXCEEDED"
     give(user, None)
     assert user.ask("hi")["status"] == "completed" and user.balance is None
+
+
+def test_a_balance_that_runs_out_in_thought_is_not_the_models_fault(user, model):
+    give(user, 2_000)
+    model.queue(Answer(reasoning="still thinking", finish="length"))
+    assert user.ask("hi")["error"]["code"] == "QUOTA_EXCEEDED"
 
 
 def test_concurrent_turns_cannot_overspend(user, model):

@@ -36,6 +36,6 @@ class LimitSettings(HostSection):
 async def spend(live: LiveState, key: str, limit: int | None, seconds: int, refusal: str) -> None:
     """Counts one use against a limit."""
     if limit is not None:
-        count, resets_in = await live.count(f"limit:{key}", seconds)
+        count, resets_in = await live.count(f"limit:{key}", seconds, limit)
         if count > limit:
             raise RateLimited(refusal, max(1, math.ceil(resets_in)))

@@ -13,7 +13,6 @@ from citewell.base import metrics
 log = structlog.get_logger()
 HEADER = b"x-request-id"
 PLAIN_ID = re.compile(rb"[\w.-]{1,64}")
-ROUTINE = (b"/healthz", b"/readyz", b"/metrics", b"/assets/")
 
 
 def traced(app: ASGIApp) -> ASGIApp:
@@ -36,7 +35,8 @@ def traced(app: ASGIApp) -> ASGIApp:
             await app(scope, receive, send_with_id)
             # No status means that the caller left first, which nginx taught everyone to call 499.
             metrics.requests.labels(status := status or 499).inc()
-            if status >= 400 or not path.startswith(ROUTINE):
+            # Pages and commands poll, which would bury everything else.
+            if status >= 400 or scope["method"] != "GET":
                 ms = round(1000 * (time.perf_counter() - began))
                 log.info("a request", method=scope["method"], path=path.decode("latin-1"), status=status, ms=ms)
 

@@ -8,6 +8,7 @@ from contextlib import aclosing
 import structlog
 
 from citewell.accounts.balances import Balances
+from citewell.base.errors import QuotaExceeded
 from citewell.base.tasks import persistently, uninterrupted
 from citewell.models.breaker import PASSING_FAULTS, Breaker
 from citewell.models.call import Call, find_model
@@ -101,8 +102,10 @@ class Router:
             call.reservation, call.given, call.images_omitted = reservation, fitted.given, omitted
             try:
                 await _stream(call, route, Request(model.id, messages, call.prompt.tools, effort, max_tokens))
-            except ModelError:
+            except ModelError as error:
                 used = call.used() if call.reply.blocks or call.reply.usage else used
+                if isinstance(error, OutOfTokens) and allowed < wanted:
+                    raise QuotaExceeded("The token balance ran out while the model was thinking") from None
                 raise
             except BaseException:
                 used = call.used()

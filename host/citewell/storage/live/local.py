@@ -40,11 +40,12 @@ class LocalState(LiveState):
         skipped = max(0, start - first)
         return list(enumerate(entries[skipped : skipped + limit], first + skipped))
 
-    async def count(self, key: str, seconds: float) -> tuple[int, float]:
+    async def count(self, key: str, seconds: float, most: int = 2**53) -> tuple[int, float]:
         count = self._read(key) or 0
         if count:
             seconds = self._values[key][1] - self._clock()
-        self._write(key, count + 1, seconds)
+        if count < most:
+            self._write(key, count + 1, seconds)
         return count + 1, seconds
 
     async def get(self, key: str) -> str | None:

@@ -45,6 +45,7 @@ end
 COUNT = """
 local count = redis.call('INCR', KEYS[1])
 if count == 1 then redis.call('PEXPIRE', KEYS[1], ARGV[1]) end
+if count > tonumber(ARGV[2]) then redis.call('DECR', KEYS[1]) end
 return {count, redis.call('PTTL', KEYS[1])}
 """
 
@@ -84,9 +85,9 @@ class RedisState(LiveState):
             found = await self._redis.xrange(PREFIX + log, start, count=limit)
         return [(int(key.partition("-")[0]), fields[""]) for key, fields in found]
 
-    async def count(self, key: str, seconds: float) -> tuple[int, float]:
+    async def count(self, key: str, seconds: float, most: int = 2**53) -> tuple[int, float]:
         with self._reaching():
-            count, left = await self._count([PREFIX + key], [_milliseconds(seconds)])
+            count, left = await self._count([PREFIX + key], [_milliseconds(seconds), most])
         return count, left / 1000
 
     async def get(self, key: str) -> str | None:

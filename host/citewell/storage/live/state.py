@@ -30,8 +30,11 @@ class LiveState(ABC):
         """Entries from `start` on. There may be gaps, where state was lost."""
 
     @abstractmethod
-    async def count(self, key: str, seconds: float) -> tuple[int, float]:
-        """Adds one to a counter that resets `seconds` after its first use. Returns it, and the time to its reset."""
+    async def count(self, key: str, seconds: float, most: int = 2**53) -> tuple[int, float]:
+        """Adds one to a counter that resets `seconds` after its first use. Returns it, and the time to its reset.
+
+        A count past `most` is returned but not kept, so that refused uses do not add up.
+        """
 
     @abstractmethod
     async def get(self, key: str) -> str | None: ...
