@@ -1,11 +1,11 @@
-FROM python:3.12-slim AS build
+FROM python:3.11-slim AS build
 # The web app's build needs Node, which pip brings; Node needs libatomic.
 RUN apt-get update && apt-get install -y --no-install-recommends libatomic1 && python -m venv /opt/citewell
 WORKDIR /source
 COPY . .
 RUN /opt/citewell/bin/pip install --no-cache-dir --constraint constraints.txt .
 
-FROM python:3.12-slim
+FROM python:3.11-slim
 RUN useradd --uid 10001 --home-dir /data citewell && install -d -o citewell -m 700 /data /files
 COPY --from=build /opt/citewell /opt/citewell
 # The data folder is then /data/citewell for every command, and the embedding model is kept in /data/.cache.

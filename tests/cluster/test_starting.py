@@ -1,10 +1,12 @@
 """Several workers, and the combinations that are refused."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import httpx
 import psutil
 
+from citewell.storage.folder import DataFolder
 from tests.support.server import eventually, free_port
 
 
@@ -47,10 +49,11 @@ def test_a_store_that_cannot_be_reached_is_one_line_without_its_password(new_ser
 
 def workers_of(server):
     """The further ones that have opened their index."""
-    children = psutil.Process(server.process.pid).children()
-    return [
-        child for child in children if any("indexes" in each.path for each in child.memory_maps() + child.open_files())
-    ]
+    found = []
+    for child in psutil.Process(server.process.pid).children():
+        with suppress(psutil.NoSuchProcess):
+            found += [child] if any("indexes" in each.path for each in child.memory_maps()) else []
+    return found
 
 
 def test_workers_share_a_port_and_end_with_the_first(new_server, own_redis):
@@ -61,7 +64,7 @@ def test_workers_share_a_port_and_end_with_the_first(new_server, own_redis):
     token = server.admin.token
 
     def search_as_the_operator_would():
-        operator = server.data.joinpath("server.json").read_text().split('"')[-2]
+        operator = DataFolder(server.data).server_address().token
         with httpx.Client(base_url=f"{server.url}/api/v1", trust_env=False, verify=False, timeout=60) as http:
             assert http.get("/users", headers={"Authorization": f"Bearer {operator}"}).is_success
             reply = http.post("/search", json={"query": "leave"}, headers={"Authorization": f"Bearer {token}"})
@@ -82,4 +85,4 @@ def test_workers_share_a_port_and_end_with_the_first(new_server, own_redis):
     server.start()
     (worker,) = eventually(lambda: workers_of(server), 60)
     server.kill()
-    eventually(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
+    eventually(DataFolder(server.data, 1).try_lock)

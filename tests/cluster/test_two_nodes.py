@@ -154,13 +154,17 @@ def test_a_dead_nodes_answers_are_interrupted_and_it_catches_up_later(nodes, bot
     assert here.found("meanwhile") == ["later.md"]
 
 
-def test_sigterm_drains(nodes, both, model):
+def test_sigterm_lets_answers_finish_and_stores_those_that_do_not(nodes, both, model):
     here, there = both
+    held_answer(model, endless := nodes[0].new_user())
     tab, _, release = held_answer(model, here)
     nodes[0].process.terminate()
     eventually(lambda: nodes[0].http.get("/readyz").status_code == 503)
     assert tab.start("one more")["code"] == "BUSY"
     release.set()
-    assert tab.until("done")["status"] == "completed" and nodes[0].process.wait(30) == 0
+    assert tab.until("done")["status"] == "completed" and nodes[0].process.poll() is None
+    assert nodes[0].stop() == 0
     assert [turn["answer"] for turn in there.history()] == [LONG]
+    (stored,) = Account(nodes[1], endless.username, endless.token).history()
+    assert (stored["status"], stored["answer"]) == ("interrupted", LONG[:4])
     nodes[0].start()

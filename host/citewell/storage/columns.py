@@ -12,7 +12,8 @@ from citewell.base.text import storable
 Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 Blob = sa.LargeBinary().with_variant(mysql.LONGBLOB(), "mysql")
 LONG_TEXT = sa.Text().with_variant(mysql.LONGTEXT(), "mysql")
-TABLE_OPTIONS: dict[str, Any] = {"mysql_charset": "utf8mb4", "mysql_collate": "utf8mb4_bin"}
+# The collation depends on the server, so migrations/env.py adds it.
+TABLE_OPTIONS: dict[str, Any] = {"mysql_charset": "utf8mb4"}
 
 
 class Str(sa.TypeDecorator[str]):

@@ -1,4 +1,4 @@
-"""People who keep asking and uploading, and go to the other node when theirs fails, as a browser behind a proxy does."""
+"""People who keep asking and uploading, and go to the other node when theirs fails."""
 
 import itertools
 import threading

@@ -18,8 +18,8 @@ class Resuming(MySQLImpl):
     def create_table(self, table: sa.Table, **options: Any) -> None:
         # utf8mb4_bin ignores trailing spaces, and the two servers differ in their name for one that does not.
         mariadb = getattr(self.dialect, "is_mariadb", False)
-        table.dialect_kwargs["mysql_charset"] = "utf8mb4"
-        table.dialect_kwargs["mysql_collate"] = "utf8mb4_nopad_bin" if mariadb else "utf8mb4_0900_bin"
+        if table.dialect_kwargs.get("mysql_charset"):
+            table.dialect_kwargs["mysql_collate"] = "utf8mb4_nopad_bin" if mariadb else "utf8mb4_0900_bin"
         super().create_table(table, **options)
 
     def _exec(self, construct: Any, *arguments: Any, **options: Any) -> Any:
