@@ -42,7 +42,8 @@ class Database:
         self.url = url
         self._reader = _engine(url, 4, isolation_level="AUTOCOMMIT", skip_autocommit_rollback=True)
         # SQLite takes one writer at a time. A pool of one makes them queue, where they would find it locked.
-        self._writer = _engine(url, 1)
+        # After a server's restart, /readyz renews the readers' stale connections, and a ping renews the writers'.
+        self._writer = _engine(url, 1, pool_pre_ping=url.get_backend_name() != "sqlite")
 
     async def all(self, query: Query, **values: Any) -> Sequence[Row]:
         async def read() -> Sequence[Row]:

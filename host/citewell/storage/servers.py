@@ -13,7 +13,6 @@ CONNECT_SECONDS = 5
 
 
 def server_engine(url: sa.URL, **options: Any) -> AsyncEngine:
-    """No ping before each use: after a restart, the node's heartbeat meets the stale pool and renews it."""
     if url.get_backend_name() == "mysql":
         # It logs the server's warnings, which may quote users' text.
         logging.getLogger("asyncmy").setLevel(logging.ERROR)
@@ -38,7 +37,7 @@ def server_engine(url: sa.URL, **options: Any) -> AsyncEngine:
 
     @sa.event.listens_for(engine.sync_engine, "handle_error")
     def translate(context: sa.engine.ExceptionContext) -> None:
-        if context.is_disconnect and isinstance(context.original_exception, Exception):
+        if context.is_disconnect and not context.is_pre_ping and isinstance(context.original_exception, Exception):
             raise Unreachable(name, context.original_exception) from None
 
     return engine
