@@ -46,6 +46,7 @@ from citewell.settings.cipher import MasterKey
 from citewell.settings.mirror import Mirror
 from citewell.settings.service import UPDATED, Settings
 from citewell.settings.store import SIGNING_KEY, Store
+from citewell.storage.bulk import BulkDatabase
 from citewell.storage.database import Database, database_url
 from citewell.storage.files import Files
 from citewell.storage.folder import DataFolder
@@ -105,15 +106,16 @@ async def open_citewell(folder: DataFolder, settings_file: Path, docs: Path | No
         await _create_first_admin(users, environment.admin_password)
         router = Router(plugins, balances)
 
-        jobs = Jobs(database, node)
-        indexing = Indexing(database, live, plugins, node)
-        embedding = Embedding(database, plugins, jobs, indexing)
-        library = Library(database, files, jobs, indexing)
+        bulk = BulkDatabase(database)
+        jobs = Jobs(bulk, node)
+        indexing = Indexing(bulk, live, plugins, node)
+        embedding = Embedding(bulk, plugins, jobs, indexing)
+        library = Library(bulk, files, jobs, indexing)
         catalog = Catalog(database, plugins, tags, embedding)
         search = Search(database, plugins, tags, indexing, embedding)
         await stack.enter_async_context(indexing.running())
         await stack.enter_async_context(embedding.running())
-        await stack.enter_async_context(Reading(database, files, plugins, jobs, indexing).running())
+        await stack.enter_async_context(Reading(bulk, files, plugins, jobs, indexing).running())
         await stack.enter_async_context(Folders(database, plugins, users, library, folder.path).running(docs))
 
         attachments = Attachments(database, files)
@@ -124,7 +126,7 @@ async def open_citewell(folder: DataFolder, settings_file: Path, docs: Path | No
         memory = Memory(database, live, attachments, router)
         admission = Admission(live, balances, conversations, turns, memory, feedback, attachments)
         toolbox = Toolbox(users, search, catalog, feedback, router)
-        chat = Chat(live, plugins, sign_in, balances, admission, turns, history, memory, toolbox)
+        chat = Chat(live, plugins, sign_in, balances, admission, turns, history, memory, toolbox, bulk.give_way)
         await stack.enter_async_context(chat.running())
 
         committed = asyncio.Event()

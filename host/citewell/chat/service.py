@@ -47,6 +47,7 @@ class Chat:
     history: History
     memory: Memory
     toolbox: Toolbox
+    on_question: Callable[[], None]
     draining: bool = False
     _running: dict[str, Generation] = field(default_factory=dict)
     _unknown: set[str] = field(default_factory=set)
@@ -71,6 +72,7 @@ class Chat:
 
     async def ask(self, user: User, address: str, question: Question) -> str:
         """Starts a generation that outlives the caller, and returns its id: the old one, for a repeated request."""
+        self.on_question()
         # A repeat that overtook the original would count against the limits, and could be refused.
         async with self._requests[f"{user.id}:{question.request_id}"] if question.request_id else nullcontext():
             return await uninterrupted(self._ask(user, address, question))

@@ -8,6 +8,7 @@ between English texts, and the multilingual model's alone otherwise.
 import asyncio
 import math
 import os
+import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
@@ -45,7 +46,7 @@ class LocalEmbedder(Embedder):
         self.query_prefix, self.passage_prefix = query_prefix, passage_prefix
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         # Passages leave a core for chat, and queries never queue behind them.
-        self.passage_threads = ThreadPoolExecutor(min(max(cores - 1, 1), 8), "embed-passage")
+        self.passage_threads = ThreadPoolExecutor(min(max(cores - 1, 1), 8), "embed-passage", _lower_priority)
         self.query_threads = ThreadPoolExecutor(min(cores, 8), "embed-query")
 
     async def embed_passages(self, texts: Sequence[str]) -> Vectors:
@@ -67,6 +68,12 @@ class LocalEmbedder(Embedder):
         for model in self.models:
             model.start()
         return [await model.encoder(patient=patient) for model in self.models]
+
+
+def _lower_priority() -> None:
+    """Only on Linux does that apply to one thread, and not to the whole process."""
+    if sys.platform == "linux":
+        os.nice(19)
 
 
 async def embed(texts: Sequence[str], prefix: str, encoders: list["Encoder"], threads: ThreadPoolExecutor) -> Vectors:
