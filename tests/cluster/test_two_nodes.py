@@ -2,6 +2,7 @@
 
 import re
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -127,6 +128,24 @@ def test_an_answer_outlasts_a_stores_restart(name, nodes, stores, both, model):
     eventually(lambda: all(node.http.get("/readyz").is_success for node in nodes))
     assert [(turn["answer"], turn["status"]) for turn in there.history()] == [(LONG, "completed")]
     assert there.balance == before - 120 and there.ask("again")["status"] == "completed"
+
+
+def test_a_turn_waits_for_the_database_to_reserve_its_tokens(nodes, stores, both, model):
+    here, logged = both[0], len(nodes[0].output)
+    model.queue(Answer(status=503, wait_before=(release := threading.Event()), headers={"Retry-After": "1"}))
+    before, tab = here.balance, here.tab()
+    tab.start("question")
+    eventually(lambda: model.requests)
+    release.set()
+    # Between the two attempts, while nothing is reserved.
+    url = nodes[0].environment["CITEWELL_DATABASE_URL"]
+    eventually(lambda: not stores[0].run("SELECT COUNT(*) FROM reservations", url))
+    stores[0].stop()
+    time.sleep(1.2)
+    stores[0].start()
+    assert tab.until("done")["status"] == "completed"
+    eventually(lambda: all(node.http.get("/readyz").is_success for node in nodes))
+    assert here.balance == before - 120 and "a generation broke" not in nodes[0].output[logged:]
 
 
 def test_a_turn_that_its_live_node_does_not_run_is_ended(nodes, stores, both):

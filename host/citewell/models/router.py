@@ -97,7 +97,7 @@ class Router:
         call.reply, call.asked, call.input_tokens = Reply(), f"{route.name}/{model.id}", fitted.tokens
         reservation, used = str(uuid.uuid4()), Usage()
         try:
-            allowed = await uninterrupted(self._balances.reserve(reservation, call.user_id, fitted.tokens, wanted))
+            allowed = await self._reserve(reservation, call.user_id, fitted.tokens, wanted)
             max_tokens = None if overflow and allowed == wanted else allowed
             call.reservation, call.given, call.images_omitted = reservation, fitted.given, omitted
             try:
@@ -116,6 +116,14 @@ class Router:
             call.usage += used
             total = used.input_tokens + used.output_tokens
             await uninterrupted(persistently(lambda: self._balances.settle(reservation, call.user_id, total)))
+
+    async def _reserve(self, reservation: str, user_id: str, input_tokens: int, output_tokens: int) -> int:
+        while True:
+            try:
+                return await uninterrupted(self._balances.reserve(reservation, user_id, input_tokens, output_tokens))
+            except ConnectionError:
+                # Waits for the database, and frees what a commit that only seemed to fail has held.
+                await persistently(lambda: self._balances.settle(reservation, user_id, 0))
 
     def _forget_moved_routes(self) -> None:
         routes = self._plugins.current.routes
