@@ -3,6 +3,7 @@
 import base64
 import json
 import sqlite3
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -12,9 +13,10 @@ import psutil
 import pytest
 from websockets.exceptions import ConnectionClosed
 
+from citewell.sdk.testing import Answer
 from citewell.settings.cipher import Cipher
 from citewell.settings.store import SIGNING_KEY
-from tests.support.server import PASSWORD, Account
+from tests.support.server import PASSWORD, Account, eventually
 
 
 def signed(claims, key):
@@ -112,3 +114,29 @@ def test_only_wrong_passwords_are_throttled_when_many_arrive_together(server, us
     with ThreadPoolExecutor(16) as pool:
         replies = pool.map(lambda _: log_in(server, user.username, password), range(16))
     assert sorted(reply.status_code for reply in replies) == statuses
+
+
+def test_disabling_an_account_stops_its_answers(admin, user, model):
+    model.queue(Answer("a long answer", wait_midway=(release := threading.Event())))
+    user_id, tab = user.id, user.tab()
+    tab.start("question")
+    tab.until("delta")
+    admin.call("PATCH", f"/users/{user_id}", {"disabled": True})
+    try:
+        eventually(lambda: admin.history(user=user.username)[0]["status"] == "stopped")
+    finally:
+        release.set()
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "cause"),
+    [
+        ("/org-tags", None, "body: It is empty"),
+        ("/org-tags", {"id": "sales/north"}, "no / in it"),
+        ("/org-tags", {"id": "sales "}, "no space at either end"),
+        ("/me/keys", {"name": " "}, "name: It is blank"),
+    ],
+)
+def test_a_bad_body_is_explained_in_words(admin, path, body, cause):
+    reply = admin.request("POST", path, body)
+    assert reply.status_code == 400 and cause in reply.json()["detail"]

@@ -10,7 +10,7 @@ from citewell.base.errors import BadRequest, Conflict, NotFound
 from citewell.storage.database import Database
 from citewell.storage.tables import org_tags, users
 
-TagId = Annotated[str, Meta(pattern=r"^[^\s/]([^\n/]*[^\s/])?\Z", max_length=64)]
+TagId = Annotated[str, Meta(min_length=1, max_length=64)]
 
 
 class OrgTag(Struct):
@@ -26,6 +26,8 @@ class OrgTags:
         return [OrgTag(*row) for row in await self._database.all(sa.select(org_tags).order_by(org_tags.c.id))]
 
     async def add(self, tag: OrgTag) -> None:
+        if tag.id != tag.id.strip() or "/" in tag.id or "\n" in tag.id:
+            raise BadRequest("An org tag's id is one line, with no / in it and no space at either end")
         # A parent must exist first and never changes, so there can be no cycle.
         await self.require([tag.parent] if tag.parent else [])
         try:

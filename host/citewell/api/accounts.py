@@ -100,7 +100,10 @@ async def add_user(request: Request, data: JSONBody[NewUser]) -> User:
 
 @patch("/users/{user_id:str}", guards=[admin])
 async def change_user(request: Request, user_id: FromPath[str], data: JSONBody[UserChanges]) -> User:
-    return await request.services.users.change(user_id, data)
+    user = await request.services.users.change(user_id, data)
+    if user.disabled:
+        await request.services.chat.stop_all(user.id)
+    return user
 
 
 @get("/org-tags", guards=[admin])

@@ -35,6 +35,8 @@ OPENAI_CODES = {
     "RATE_LIMITED": "rate_limit_exceeded",
     "CONTEXT_WINDOW_EXCEEDED": "context_length_exceeded",
 }
+# How Litestar words a missing body, and msgspec a blank name.
+PLAINER = {"'data'": "It is empty", r"Expected `str` matching regex '\\S'": "It is blank"}
 
 
 def explain(error: Exception) -> tuple[str, str]:
@@ -42,7 +44,7 @@ def explain(error: Exception) -> tuple[str, str]:
     if isinstance(error, CitewellError):
         return error.code, error.message
     if isinstance(error, HTTPException) and error.status_code < 500:
-        fields = [f"{each.get('key')}: {each.get('message')}" for each in error.extra or () if isinstance(each, dict)]
+        fields = [_fault(each) for each in error.extra or () if isinstance(each, dict)]
         code = next((code for code, status in STATUSES.items() if status == error.status_code), "BAD_REQUEST")
         return code, "; ".join(fields) or error.detail
     if isinstance(error, sa.exc.OperationalError | sa.exc.InterfaceError | sa.exc.TimeoutError | OSError):
@@ -50,6 +52,11 @@ def explain(error: Exception) -> tuple[str, str]:
         return "UNAVAILABLE", "The service is unavailable for now; try again shortly"
     log.error("a request broke", exc_info=error)
     return "INTERNAL", "Something went wrong on the server; its log has the cause"
+
+
+def _fault(field: dict[str, Any]) -> str:
+    key, message = field.get("key"), field.get("message", "")
+    return f"{'body' if key == 'data' else key}: {PLAINER.get(message, message)}"
 
 
 def problem(request: Request[Any, Any, Any], error: Exception) -> Response[dict[str, Any]]:

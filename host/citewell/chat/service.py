@@ -87,6 +87,10 @@ class Chat:
         self._halt(generation_id)
         self.live.publish(STOP, generation_id)
 
+    async def stop_all(self, user_id: str) -> None:
+        for generation_id in await self.turns.active(user_id):
+            self.live.publish(STOP, generation_id)
+
     def stop_token(self, generation_id: str) -> str:
         return self.sign_in.signature(f"stop:{generation_id}")
 
