@@ -142,3 +142,11 @@ def test_200_commits_during_50_streams_fail_none_and_leak_no_connection(new_serv
         assert tabs[0].ask("again")["status"] == "completed"
     assert {request.client_port for request in model.requests} == ports and upstream_connections() <= 50
     assert "Traceback" not in server.output and "Unclosed" not in server.output
+
+
+def test_an_address_that_cannot_exist_is_refused(admin):
+    for url in ("http://127.0.0.1:80000/v1", "http://[::::]/v1", "http://127.0..1/v1"):
+        saved = admin.rpc_reply("settings.replace", namespace="llm-deepseek", value={"baseURL": url})
+        assert saved["error"]["data"] == {"code": "INVALID_SETTINGS", "path": "baseURL"}
+        probed = admin.rpc_reply("llm.discoverModels", route="qwen-local", baseURL=url)
+        assert probed["error"]["data"] == {"code": "BAD_REQUEST", "path": "baseURL"}

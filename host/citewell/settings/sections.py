@@ -4,6 +4,7 @@ import difflib
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 import msgspec
 from msgspec import inspect
@@ -98,9 +99,11 @@ def _check_shape(value: Any, kind: inspect.Type, path: str) -> None:
     """What msgspec cannot say well: unknown keys at any depth, and the meaning of a pattern."""
     match kind, value:
         case inspect.Metadata(type=inspect.StrType(pattern=str(pattern)), extra={"expected": expected}), str():
-            is_credential = (kind.extra_json_schema or {}).get("format") == "credential"
-            if not re.fullmatch(pattern, value) or (is_credential and RANDOM_LOOKING.search(value)):
+            form = (kind.extra_json_schema or {}).get("format")
+            if not re.fullmatch(pattern, value) or (form == "credential" and RANDOM_LOOKING.search(value)):
                 raise InvalidSetting(f"Expected {expected}", path)
+            if form == "uri":
+                _check_address(value, path)
         case inspect.Metadata(type=inner), _:
             _check_shape(value, inner, path)
         case inspect.UnionType(types=options), _ if sum(isinstance(o, inspect.StructType) for o in options) < 2:
@@ -122,3 +125,12 @@ def _check_shape(value: Any, kind: inspect.Type, path: str) -> None:
         case inspect.DictType(value_type=inner), dict():
             for key, item in value.items():
                 _check_shape(item, inner, join(path, str(key)))
+
+
+def _check_address(url: str, path: str) -> None:
+    try:
+        parts = urlsplit(url)
+        (parts.hostname or "").encode("idna")
+        _ = parts.port
+    except ValueError:
+        raise InvalidSetting("Its host or its port cannot exist", path) from None
