@@ -1,6 +1,7 @@
 """Installing with the real pip, from an index on this machine."""
 
 import os
+import shutil
 import subprocess
 import threading
 from functools import partial
@@ -85,6 +86,7 @@ def test_a_name_brings_only_what_the_host_lacks(shelf, index):
         uninstall(shelf, "tide")
 
 
+@pytest.mark.skipif(not shutil.which("git"), reason="git is not on PATH")
 def test_a_git_url_and_a_folder_named_without_a_dot(shelf, tmp_path, index):
     (project := tmp_path / "weather").mkdir()
     wheel(project, "weather")
