@@ -289,3 +289,18 @@ def test_a_plugins_page_gets_the_host_and_a_broken_one_gives_way_to_the_form(sur
     page.get_by_role("link", name="unmountable").click()
     expect(page.get_by_role("alert")).to_contain_text("no canvas")
     expect(page.get_by_label("Greeting")).to_be_editable()
+
+
+def test_stored_settings_that_are_not_in_force_are_named(visit):
+    def as_after_an_upgrade(route):
+        reply = route.fetch().json()
+        for section in reply["result"].get("sections", ()):
+            section["problem"] = "maxRounds: Expected `int`" if section["namespace"] == "chat" else None
+        route.fulfill(json=reply)
+
+    page = visit("models")
+    page.route("**/rpc", as_after_an_upgrade)
+    page.reload()
+    expect(page.get_by_role("alert")).to_contain_text("stored chat settings")
+    expect(page.get_by_role("alert")).to_contain_text("maxRounds: Expected `int`")
+    page.unroute_all(behavior="ignoreErrors")

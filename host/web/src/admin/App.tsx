@@ -27,6 +27,10 @@ const t = strings({
     (line: number | null) => `settings.yaml has an error${line ? ` on line ${line}` : ""}`,
     (line: number | null) => `settings.yaml ${line ? `第 ${line} 行` : ""}有错误`,
   ],
+  notInForce: [
+    (namespace: string) => `Defaults stand in for stored ${namespace} settings that are not valid`,
+    (namespace: string) => `已保存的 ${namespace} 设置中有无效内容，暂以默认值代替`,
+  ],
   lastGood: [
     (path: string) =>
       `The last good settings stay in force. Saves made here apply, but do not reach ${path} until it is fixed.`,
@@ -94,6 +98,17 @@ function Main() {
             <p>{t.lastGood(path)}</p>
           </div>
         </Problem>
+      )}
+      {server.value.sections.map(
+        ({ namespace, problem }) =>
+          problem && (
+            <Problem key={namespace}>
+              <div>
+                <strong>{t.notInForce(namespace)}</strong>
+                <p>{problem}</p>
+              </div>
+            </Problem>
+          ),
       )}
       <CurrentPage />
     </main>

@@ -15,6 +15,8 @@ export interface Section {
   schema: Schema;
   value: JsonRecord;
   revision: number;
+  /** Why defaults stand in for some of `value`. */
+  problem: string | null;
   page: { title: string; url: string } | null;
 }
 
