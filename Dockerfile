@@ -1,6 +1,5 @@
 FROM python:3.11-slim AS build
-# The web app's build needs Node, which pip brings; Node needs libatomic.
-RUN apt-get update && apt-get install -y --no-install-recommends libatomic1 && python -m venv /opt/citewell
+RUN python -m venv /opt/citewell
 WORKDIR /source
 COPY . .
 RUN /opt/citewell/bin/pip install --no-cache-dir --constraint constraints.txt .
