@@ -13,6 +13,7 @@ from tests.support.server import Account, Server, eventually, joined, settings_f
 from tests.support.services import MariaDb, Redis, scaled
 
 LONG = "一二三四五六七八九十" * 20
+SCRAPER = "a-token-for-metrics"
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +25,7 @@ def stores():
 @pytest.fixture(scope="module")
 def nodes(stores, shared_model, tmp_path_factory):
     folder = tmp_path_factory.mktemp("nodes")
-    shared = scaled(*stores, folder)
+    shared = scaled(*stores, folder) | {"CITEWELL_METRICS_TOKEN": SCRAPER}
     pair = [Server(folder / name, settings_for(shared_model.url), environment=shared, start=False) for name in "ab"]
     try:
         # Together, on an empty database.
@@ -119,6 +120,7 @@ def test_an_answer_outlasts_a_stores_restart(name, nodes, stores, both, model):
         readiness = nodes[1].http.get("/readyz")
         assert readiness.status_code == 503 and name in readiness.json()["detail"]
         assert nodes[1].http.get("/healthz").is_success
+        assert 'worker="0"' in nodes[1].http.get("/metrics", headers={"Authorization": f"Bearer {SCRAPER}"}).text
         tab.send("chat", text="while it is down")
         assert tab.until("error")["code"] == "UNAVAILABLE"
         release.set()
@@ -128,6 +130,19 @@ def test_an_answer_outlasts_a_stores_restart(name, nodes, stores, both, model):
     eventually(lambda: all(node.http.get("/readyz").is_success for node in nodes))
     assert [(turn["answer"], turn["status"]) for turn in there.history()] == [(LONG, "completed")]
     assert there.balance == before - 120 and there.ask("again")["status"] == "completed"
+
+
+def test_a_completion_ends_while_redis_is_down(nodes, stores, both):
+    body, headers = (
+        {"messages": [{"role": "user", "content": "question"}]},
+        {"Authorization": f"Bearer {both[0].token}"},
+    )
+    stores[1].stop()
+    try:
+        reply = nodes[0].http.post("/v1/chat/completions", json=body, headers=headers, timeout=20)
+    finally:
+        stores[1].start()
+    assert reply.json()["choices"][0]["message"]["content"] == "ok"
 
 
 def test_a_turn_waits_for_the_database_to_reserve_its_tokens(nodes, stores, both, model):

@@ -6,6 +6,7 @@ Workers share a port, so a scrape reaches any one of them. Each leaves its figur
 import asyncio
 import socket
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import msgspec
@@ -37,14 +38,27 @@ class Scrape:
 
 
 async def share_metrics(services: Services) -> None:
+    await services.live.put(_key(services, str(services.folder.worker)), _own_figures(services), 3 * SHARE_SECONDS)
+
+
+def _own_figures(services: Services) -> str:
     metrics.breakers.clear()
     for provider in services.routes.providers():
         for state in ("closed", "open", "half-open") if provider.active else ():
             metrics.breakers.labels(provider.route, state).set(provider.breaker == state)
     metrics.tasks.set(len(asyncio.all_tasks()))
     figures = {family.name: [sample[:3] for sample in family.samples] for family in metrics.REGISTRY.collect()}
-    encoded = msgspec.json.encode(figures).decode()
-    await services.live.put(_key(services, str(services.folder.worker)), encoded, 3 * SHARE_SECONDS)
+    return msgspec.json.encode(figures).decode()
+
+
+async def _figures_by_worker(services: Services) -> dict[str, str]:
+    try:
+        # Its own figures go the same way as the others', so that no counter ever seems to fall.
+        await share_metrics(services)
+        workers = ("0", *(path.name for path in services.folder.path.glob("workers/*")))
+        return {worker: await services.live.get(_key(services, worker)) or "{}" for worker in workers}
+    except ConnectionError:
+        return {str(services.folder.worker): _own_figures(services)}
 
 
 async def may_scrape(connection: Connection, handler: BaseRouteHandler) -> None:
@@ -56,16 +70,17 @@ async def may_scrape(connection: Connection, handler: BaseRouteHandler) -> None:
 
 @get("/metrics", guards=[may_scrape], include_in_schema=False)
 async def scrape(request: Request) -> Response[bytes]:
+    """While a store is down, when figures matter most, it leaves out only those that need the store."""
     services = request.services
-    # Its own figures go the same way as the others', so that no counter ever seems to fall.
-    await share_metrics(services)
     families = [Metric(family.name, family.documentation, family.type) for family in metrics.REGISTRY.collect()]
-    for worker in ("0", *(path.name for path in services.folder.path.glob("workers/*"))):
-        figures = msgspec.json.decode(await services.live.get(_key(services, worker)) or "{}", type=Figures)
+    for worker, encoded in (await _figures_by_worker(services)).items():
+        figures = msgspec.json.decode(encoded, type=Figures)
         for family in families:
             for name, labels, value in figures.get(family.name, ()):
                 family.add_sample(name, labels | {"worker": worker}, value)
-    body = generate_latest(Scrape([*families, await _backlog(services)]))
+    with suppress(ConnectionError):
+        families.append(await _backlog(services))
+    body = generate_latest(Scrape(families))
     return Response(body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
 

@@ -7,7 +7,7 @@ log, and then from SQL, so it never holds up the model and never grows a queue.
 import asyncio
 from collections import deque
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 from citewell.base.errors import NotFound
 from citewell.base.tasks import Tasks
@@ -106,22 +106,28 @@ class Feed:
             self._fall_behind(generation_id)
         self._last_look = dict(self._next)
 
+    async def _logged(self, generation_id: str, start: int) -> list[tuple[int, str]] | None:
+        """None while the log cannot be reached, which must not keep the end in SQL from a reader."""
+        with suppress(ConnectionError):
+            return await self._chat.live.entries(log_key(generation_id), start, PAGE)
+        return None
+
     async def _catch_up(self, generation_id: str) -> None:
         if (start := self._next.get(generation_id)) is None:
             return
         try:
             # SQL first: if the turn has ended there, the log that is read next is complete.
             turn = await self._chat.turns.get(self._user_id, generation_id)
-            entries = await self._chat.live.entries(log_key(generation_id), start, PAGE)
+            entries = await self._logged(generation_id, start)
             if turn and turn.status != "running":
                 (turn,) = await self._chat.history.checked(await self._chat.toolbox.users.get(self._user_id), [turn])
         except Exception:
-            # A store is down. The next look at quiet generations tries again.
+            # The database is down. The next look at quiet generations tries again.
             self._lost.add(generation_id)
             return
         if turn and self._next.get(generation_id) == 0:
             self._deliver(generation_id, 0, started_frame(turn, self._chat.stop_token(generation_id)))
-        for seq, frame in entries:
+        for seq, frame in entries or ():
             if seq == self._next.get(generation_id):
                 self._deliver(generation_id, seq, frame)
 
@@ -129,9 +135,9 @@ class Feed:
             return
         if wanted < start:
             return
-        gap = bool(entries) and entries[-1][0] >= wanted
+        gap = entries is None or (bool(entries) and entries[-1][0] >= wanted)
         (self._lost.add if gap else self._lost.discard)(generation_id)
-        if len(entries) == PAGE and not gap:
+        if entries and len(entries) == PAGE and not gap:
             self._fall_behind(generation_id)
         elif turn is None or (turn.status not in ("running", "interrupted") and turn.seq < wanted):
             self._forget(generation_id)
