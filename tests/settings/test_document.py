@@ -173,6 +173,9 @@ def test_a_short_utf8_file_is_never_taken_for_another_encoding():
         ("chat:\n  model: a\x00\n", 2, "control character"),
         ("# a list\n- chat\n", 2, "top level"),
         ('chat: {model: "\\ud800"}', 1, "not plain YAML"),
+        ("chat: {model: !!bool maybe}", 1, "not plain YAML"),
+        ('chat: {model: "\\U99999999"}', 1, "not plain YAML"),
+        ("%YAML 1.3\n---\nchat: {}", 1, "not plain YAML"),
         ("chat: " + "[" * 1000, 1, "not plain YAML"),
         ("a: &a [*a]", 1, "200,000 values"),
         (

@@ -7,7 +7,7 @@ from typing import Any
 import charset_normalizer
 import msgspec
 from ruamel.yaml import YAML
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 from ruamel.yaml.reader import ReaderError
 
@@ -48,7 +48,10 @@ class Document:
             raise BrokenFile(
                 self.text.count("\n", 0, error.position) + 1, "This line has a control character"
             ) from None
-        except (YAMLError, ValueError, TypeError, RecursionError):
+        except BrokenFile:
+            raise
+        except Exception:
+            # The parser lets errors of many kinds through, such as a KeyError for `!!bool maybe`.
             raise BrokenFile(1, "The file is not plain YAML text") from None
         if not isinstance(plain, dict):
             raise self.fault(self._root.start_mark.line + 1, "Expected sections such as `chat:` at the top level")
