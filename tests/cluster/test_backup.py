@@ -124,3 +124,12 @@ def test_a_bad_backup_changes_nothing(source, tmp_path):
 def test_a_backup_overwrites_only_a_backup(source):
     server = source[0]
     assert "is no backup" in server.run("backup", server.data / "citewell.db").stderr
+
+
+def test_a_shell_without_the_servers_stores_is_refused(source, new_server, tmp_path):
+    server = new_server(environment=KEY | {"CITEWELL_FILES_URL": (tmp_path / "elsewhere").as_uri()})
+    shell = server.environment | {"CITEWELL_FILES_URL": ""}
+    for words in (["backup", tmp_path / "partial.zip"], ["restore", source[2], "--replace"]):
+        result = server.run(*words, env=shell)
+        assert result.returncode == 1 and "Set CITEWELL_FILES_URL" in result.stderr
+    assert not (tmp_path / "partial.zip").exists()

@@ -28,5 +28,11 @@ class Environment(msgspec.Struct, frozen=True, rename=lambda field: f"CITEWELL_{
             raise CannotStart(f"Bad environment variable: {error}") from None
 
     @property
+    def store_variables(self) -> list[str]:
+        """The names of those that are set, and that say where lasting data is."""
+        urls = {"CITEWELL_DATABASE_URL": self.database_url, "CITEWELL_FILES_URL": self.files_url}
+        return [name for name, url in urls.items() if url]
+
+    @property
     def watchable_roots(self) -> list[Path]:
         return [Path(root).resolve() for root in self.docs_roots.split(os.pathsep) if root]

@@ -90,7 +90,16 @@ def _on_the_stores(place: Place, work: Callable[["Database", "Files"], Awaitable
 
     configure_logging(as_json=False, level=logging.WARNING)
     environment = Environment.read()
+    _require_the_servers_stores(place, environment.store_variables)
     return asyncio.run(run())
+
+
+def _require_the_servers_stores(place: Place, given: list[str]) -> None:
+    """Or it would quietly work on whatever an earlier, embedded set-up left in the data folder."""
+    if place.folder.try_lock():
+        place.folder.unlock()
+    elif (address := place.folder.server_address()) and (unset := sorted({*address.store_variables} - {*given})):
+        raise click.ClickException(f"Set {' and '.join(unset)} as for the server that is running on this data folder")
 
 
 def _key_opens(place: Place, sealed: bytes) -> bool:

@@ -79,7 +79,7 @@ def host_publicly(place: Place, host: str, port: int, docs: Path | None, workers
     async def announce(server: Server) -> None:
         sign_in = server.services.sign_in
         place.folder.remember_settings_file(place.settings_file)
-        place.folder.announce(Address(url, sign_in.operator_token))
+        place.folder.announce(Address(url, sign_in.operator_token, server.services.environment.store_variables))
         click.echo(f"Citewell is at {url}")
         if token := await sign_in.setup_token():
             click.echo(f"Create the first admin with this one-time link: {url}/#setup={token}")

@@ -11,6 +11,8 @@ from citewell.base.files import write_atomically
 class Address(msgspec.Struct):
     url: str
     token: str
+    store_variables: list[str] = []
+    """The names of those that point the server away from the data folder."""
 
 
 class DataFolder:
