@@ -79,7 +79,8 @@ def rotate(place: Place) -> None:
     with connect(place) as client:
         client.call("POST", "/operator/rotate", json={"key": os.environ.get("CITEWELL_NEW_SECRET_KEY") or None})
     if os.environ.get("CITEWELL_SECRET_KEY"):
-        click.echo("Rotated. Set CITEWELL_SECRET_KEY to the new key before the next start, and restart any other node.")
+        click.echo("Rotated. Set CITEWELL_SECRET_KEY to the new key before the next start.")
+        click.echo("With several workers or nodes, restart them all now: the others still have the old key.")
     else:
         click.echo(f"Rotated. The new key is in {place.folder.master_key}; earlier backups need the old one.")
 
