@@ -147,7 +147,7 @@ def test_with_no_model_the_passages_are_the_answer(server, user, model):
     assert done["text"] == joined(tab.of(done))
     assert "[1]" in done["text"] and r"eats voles \[2\]" in done["text"] and "/admin" in done["text"]
     assert done["citations"]["1"]["fileName"] == "birds.txt"
-    assert "no passage matches" in nothing["text"]
+    assert "no passage matches" in nothing["text"] and "by keyword alone" in nothing["text"]
 
 
 def test_what_a_database_cannot_store_is_dropped(user, model):

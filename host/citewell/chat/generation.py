@@ -33,6 +33,7 @@ class Generation:
     """Every call that it pays for: its rounds, and those that tools made."""
     work: asyncio.Task[None] | None = None
     first_token_at: datetime | None = None
+    by_keyword_alone: bool = False
     halted_as: Status | None = None
     _written: dict[Channel, Call] = field(default_factory=dict)
 

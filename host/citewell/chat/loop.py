@@ -96,7 +96,8 @@ def _quote(generation: Generation, passages: list[Passage]) -> None:
         f"**{_plain(place(passage))}** [{number}]\n\n> " + _plain(passage.text).replace("\n", "\n> ")
         for number, passage in zip(numbers, dict.fromkeys(passages), strict=True)
     ]
-    turn.answer = "\n\n".join([f"{phrase(opening, turn.question)} {phrase('SET_UP', turn.question)}", *quotes])
+    sentences = [opening, "KEYWORDS_ALONE", "SET_UP"] if generation.by_keyword_alone else [opening, "SET_UP"]
+    turn.answer = "\n\n".join([" ".join(phrase(key, turn.question) for key in sentences), *quotes])
     turn.citations = generation.sources.citations(numbers)
     generation.log.delta("text", turn.answer)
 

@@ -28,6 +28,10 @@ PHRASES = {
         "No model is set up yet, and no passage matches the question.",
         "尚未配置模型，也没有找到相关的原文片段。",
     ),
+    "KEYWORDS_ALONE": (
+        "The search went by keyword alone, since the embedding model is off or not ready yet.",
+        "向量模型未启用或尚未就绪，本次仅按关键词检索。",
+    ),
     "SET_UP": ("An admin can [choose a model](/admin#models).", "管理员可以[选择模型](/admin#models)。"),
 }
 

@@ -69,6 +69,7 @@ class BoundContext:
         except SearchUnavailable:
             self._generation.notify("SEARCH_UNAVAILABLE")
             raise ToolError(SEARCH_IS_DOWN) from None
+        self._generation.by_keyword_alone |= results.degraded
         return [hit.passage for hit in results.hits]
 
     async def ask_model(self, instruction: str, passages: Sequence[Passage] = ()) -> str:
