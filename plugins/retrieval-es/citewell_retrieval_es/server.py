@@ -1,4 +1,4 @@
-"""JSON over `elastic-transport`. The high-level client that is built on it would refuse OpenSearch."""
+"""JSON over the `elasticsearch` package's transport. Its high-level client would refuse OpenSearch."""
 
 import asyncio
 import base64
