@@ -51,4 +51,8 @@ class ChatPage:
         chooser.value.set_files(files)
 
     def confirm(self, action):
-        self.page.get_by_role("dialog").last.get_by_role("button", name=action, exact=True).click()
+        """Waits until the dialog has closed, since the page behind it takes no input."""
+        button = self.page.get_by_role("dialog").last.get_by_role("button", name=action, exact=True)
+        dialog = button.locator("xpath=ancestor::dialog[1]").element_handle()
+        button.click()
+        dialog.wait_for_element_state("hidden")

@@ -41,7 +41,7 @@ def test_single_sign_on_comes_back_with_an_error_or_a_token(server, user, new_co
 def test_an_api_key_is_shown_once_and_works_until_it_is_deleted(chat, server, user, axe):
     chat.choose(re.compile(f"^{user.username}"), "API keys")
     chat.page.get_by_label("Name of a new key").fill("editor")
-    chat.confirm("Create key")
+    chat.button("Create key").click()
     program = Account(server, user.username, chat.page.locator(".new-key code").inner_text())
     assert program.found("anything") == []
     assert axe(chat.page) == []
