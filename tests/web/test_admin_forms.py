@@ -108,6 +108,12 @@ def survey(site):
     return access
 
 
+SLOW_LINK = """() => {
+    const send = fetch;
+    fetch = (...request) => new Promise((go) => setTimeout(go, 800)).then(() => send(...request));
+}"""
+
+
 def save(page):
     page.get_by_role("button", name="Save", exact=True).click()
     expect(page.get_by_role("button", name="Discard")).to_be_hidden()
@@ -157,6 +163,7 @@ def test_every_kind_of_field_saves_only_what_was_set(site, survey, visit, axe):
 def test_an_error_opens_its_fold_and_takes_the_focus(survey, visit):
     page = visit("settings/survey", locale="zh-CN")
     expect(page.get_by_text("开场白")).to_be_visible()
+    page.evaluate(SLOW_LINK)
     page.get_by_text("Retry", exact=True).click()
     page.get_by_label("Tries").fill("0")
     page.get_by_text("Retry", exact=True).click()

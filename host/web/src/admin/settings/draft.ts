@@ -109,20 +109,21 @@ export class Draft {
   async save(): Promise<boolean> {
     this.isSaving.value = true;
     this.clashes.value = this.refusal.value = null;
+    let failure: unknown;
     try {
       // The section goes first, so that a refused endpoint does not leave its key with the old one.
       const [keys, inUse] = [this.keys.value, this.credentials()];
       await this.#saveSection();
       await this.#saveKeys(keys, inUse);
-      return true;
     } catch (error) {
-      if (!(error instanceof RpcError && error.code === "SETTINGS_CONFLICT")) this.#refuse(error);
-      return false;
-    } finally {
-      await refresh().catch(() => {});
-      this.isSaving.value = false;
-      this.rebase();
+      failure = error;
     }
+    await refresh().catch(() => {});
+    // The refusal shows only now, when the form can take the correction.
+    this.isSaving.value = false;
+    if (failure && !(failure instanceof RpcError && failure.code === "SETTINGS_CONFLICT")) this.#refuse(failure);
+    this.rebase();
+    return !failure;
   }
 
   async #saveSection(): Promise<void> {
