@@ -115,7 +115,7 @@ async def open_citewell(folder: DataFolder, settings_file: Path, docs: Path | No
         search = Search(database, plugins, tags, indexing, embedding)
         await stack.enter_async_context(indexing.running())
         await stack.enter_async_context(embedding.running())
-        await stack.enter_async_context(Reading(bulk, files, plugins, jobs, indexing).running())
+        await stack.enter_async_context(Reading(files, plugins, jobs, indexing).running())
         await stack.enter_async_context(Folders(database, plugins, users, library, folder.path).running(docs))
 
         attachments = Attachments(database, files)

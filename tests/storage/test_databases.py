@@ -32,8 +32,9 @@ USER = {"id": "u", "username": "u", "folded_name": "u", "role": "user", "org_tag
 
 
 async def differences(database):
-    async with database.transaction() as connection:
-        return await connection.run_sync(lambda plain: compare_metadata(MigrationContext.configure(plain), metadata))
+    return await database.transact(
+        lambda connection: compare_metadata(MigrationContext.configure(connection), metadata)
+    )
 
 
 async def interrupt(database, statement):
@@ -122,6 +123,34 @@ async def test_names_that_differ_are_different(database):
     for name in [*names, "hr ", "x" * 500, "a\0"]:
         found = await database.all(sa.select(org_tags.c.id).filter_by(id=name))
         assert found == ([(name,)] if name in names else [])
+
+
+def add_tags(connection, *names):
+    for name in names:
+        connection.execute(org_tags.insert().values(id=name))
+
+
+async def test_a_transaction_that_raises_or_is_not_committed_leaves_nothing(database):
+    with pytest.raises(sa.exc.IntegrityError):
+        await database.transact(lambda connection: add_tags(connection, "hr", "it", "hr"))
+    async with database.connect() as connection:
+        await connection.run_sync(add_tags, "sales")
+    await database.transact(lambda connection: add_tags(connection, "legal"))
+    assert await database.all(sa.select(org_tags.c.id)) == [("legal",)]
+
+
+async def test_a_cancelled_transaction_ends_whole_before_its_caller_does(database):
+    loop, names = asyncio.get_running_loop(), [f"tag {number:03}" for number in range(200)]
+
+    def cancel_midway(connection):
+        add_tags(connection, names[0])
+        loop.call_soon_threadsafe(caller.cancel)
+        add_tags(connection, *names[1:])
+
+    caller = asyncio.create_task(database.transact(cancel_midway))
+    with pytest.raises(asyncio.CancelledError):
+        await caller
+    assert sorted(row.id for row in await database.all(sa.select(org_tags))) == names
 
 
 async def test_two_nodes_cannot_overdraw_a_balance(database, connect, tmp_path):

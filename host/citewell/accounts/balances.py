@@ -11,9 +11,10 @@ from citewell.storage.tables import reservations, users
 
 SHORTEST_ANSWER = 16
 _user: sa.BindParameter[str] = sa.bindparam("user")
-BALANCE = sa.select(users.c.token_balance).where(users.c.id == _user)
+LOCKED_BALANCE = sa.select(users.c.token_balance).where(users.c.id == _user).with_for_update()
 HELD = sa.select(sa.func.coalesce(sa.func.sum(reservations.c.held), 0)).where(reservations.c.user_id == _user)
 AVAILABLE = sa.select(users.c.token_balance - HELD.scalar_subquery()).where(users.c.id == _user)
+HOLD = reservations.insert()
 RELEASE = reservations.delete().where(reservations.c.id == sa.bindparam("reservation"))
 CHARGE = users.update().where(users.c.id == _user).values(token_balance=users.c.token_balance - sa.bindparam("used"))
 NOTE = reservations.update().where(reservations.c.id == sa.bindparam("reservation"))
@@ -30,17 +31,20 @@ class Balances:
 
     async def reserve(self, reservation: str, user_id: str, input_tokens: int, output_tokens: int) -> int:
         """Holds the input and as much of the output as the balance allows. Returns that allowance."""
-        async with self._database.transaction() as connection:
+
+        def hold(connection: sa.Connection) -> int:
+            allowed = output_tokens
             # The lock comes first, in a statement of its own, so that the sum sees whoever held it before.
-            balance = await connection.scalar(BALANCE.with_for_update(), {"user": user_id})
-            if balance is not None:
-                left = balance - int(await connection.scalar(HELD, {"user": user_id}) or 0) - input_tokens
+            if (balance := connection.scalar(LOCKED_BALANCE, {"user": user_id})) is not None:
+                left = balance - int(connection.scalar(HELD, {"user": user_id}) or 0) - input_tokens
                 if left < SHORTEST_ANSWER:
                     raise QuotaExceeded("The token balance is used up")
-                output_tokens = min(output_tokens, left)
+                allowed = min(allowed, left)
             row = {"id": reservation, "user_id": user_id, "node": self._node.id, "used": input_tokens}
-            await connection.execute(reservations.insert(), {**row, "held": input_tokens + output_tokens})
-        return output_tokens
+            connection.execute(HOLD, {**row, "held": input_tokens + allowed})
+            return allowed
+
+        return await self._database.transact(hold)
 
     async def note(self, used: Mapping[str, int]) -> None:
         """Records use so far, by reservation: it is what gets charged if this process dies."""
@@ -48,9 +52,11 @@ class Balances:
             await self._database.execute(NOTE, [{"reservation": key, "used": value} for key, value in used.items()])
 
     async def settle(self, reservation: str, user_id: str, used: int) -> None:
-        async with self._database.transaction() as connection:
-            if (await connection.execute(RELEASE, {"reservation": reservation})).rowcount:
-                await connection.execute(CHARGE, {"user": user_id, "used": used})
+        def charge(connection: sa.Connection) -> None:
+            if connection.execute(RELEASE, {"reservation": reservation}).rowcount:
+                connection.execute(CHARGE, {"user": user_id, "used": used})
+
+        await self._database.transact(charge)
 
     async def settle_orphans(self) -> None:
         for row in await self._database.all(sa.select(reservations).where(is_gone(reservations.c.node))):

@@ -36,15 +36,17 @@ class OrgTags:
             raise Conflict(f"The org tag {tag.id} exists already") from None
 
     async def remove(self, tag: str) -> None:
-        async with self._database.transaction() as connection:
-            if await connection.scalar(sa.select(org_tags.c.id).filter_by(parent=tag).limit(1)):
+        def withdraw(connection: sa.Connection) -> None:
+            if connection.scalar(sa.select(org_tags.c.id).filter_by(parent=tag).limit(1)):
                 raise Conflict(f"The org tag {tag} has children; remove those first")
-            if not (await connection.execute(org_tags.delete().filter_by(id=tag))).rowcount:
+            if not connection.execute(org_tags.delete().filter_by(id=tag)).rowcount:
                 raise NotFound("No such org tag")
-            for user in await connection.execute(sa.select(users.c.id, users.c.org_tags).where(users.c.org_tags != [])):
+            for user in connection.execute(sa.select(users.c.id, users.c.org_tags).where(users.c.org_tags != [])).all():
                 if tag in user.org_tags:
                     left = [held for held in user.org_tags if held != tag]
-                    await connection.execute(users.update().filter_by(id=user.id).values(org_tags=left))
+                    connection.execute(users.update().filter_by(id=user.id).values(org_tags=left))
+
+        await self._database.transact(withdraw)
 
     async def require(self, tags: Collection[str]) -> None:
         if unknown := set(tags) - await self.with_ancestors(tags):

@@ -121,11 +121,14 @@ class Users:
         if "password" in values:
             values["password_hash"] = await hash_password(values.pop("password"))
         ends_tokens = "password_hash" in values or changes.disabled is True
-        async with self._database.transaction() as connection:
-            admins = (await connection.scalars(sa.select(users.c.id).where(ACTIVE_ADMIN).with_for_update())).all()
+
+        def update(connection: sa.Connection) -> None:
+            admins = connection.scalars(sa.select(users.c.id).where(ACTIVE_ADMIN).with_for_update()).all()
             if admins == [user_id] and (changes.role == "user" or changes.disabled is True):
                 raise Conflict("The last admin can be neither demoted nor disabled")
             version = users.c.token_version + int(ends_tokens)
-            await connection.execute(users.update().filter_by(id=user_id).values(**values, token_version=version))
+            connection.execute(users.update().filter_by(id=user_id).values(**values, token_version=version))
+
+        await self._database.transact(update)
         self._live.publish(account_topic(user_id))
         return await self.get(user_id)

@@ -5,12 +5,11 @@ import os
 import shutil
 import tempfile
 import uuid
-from collections.abc import AsyncIterator, Awaitable
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
 
 import sqlalchemy as sa
 from msgspec import Struct
-from sqlalchemy.ext.asyncio import AsyncConnection
 
 from citewell.api.services import Services
 from citewell.base.environment import Environment
@@ -25,9 +24,10 @@ from citewell.storage.errors import Unreachable
 from citewell.storage.files import Files
 from citewell.storage.folder import DataFolder
 from citewell.storage.live import open_live_state
-from citewell.storage.migrations import known_revisions
+from citewell.storage.migrations import known_revisions, revision_of
 from citewell.storage.tables import settings
 
+T = TypeVar("T")
 SECONDS, EMBEDDER_SECONDS = 20, 120
 LEAST_ROOM = 100 * 2**20
 SAMPLE = sa.select(settings.c.sealed).where(settings.c.sealed.is_not(None)).limit(1)
@@ -103,31 +103,28 @@ async def _folder(folder: DataFolder) -> str:
     return f"{folder.path}, {room / 2**30:.1f} GiB free"
 
 
-@asynccontextmanager
-async def _connected(environment: Environment, folder: DataFolder) -> AsyncIterator[AsyncConnection | None]:
+async def _look(environment: Environment, folder: DataFolder, look: Callable[[sa.Connection], T]) -> T | None:
     """None while the database is empty."""
     database = Database(database_url(environment.database_url, folder.database))
     try:
-        async with database.transaction() as connection:
+        async with database.connect() as connection:
             filled = await connection.run_sync(lambda plain: sa.inspect(plain).has_table(settings.name))
-            yield connection if filled else None
+            return await connection.run_sync(look) if filled else None
     finally:
         await database.close()
 
 
 async def _database(environment: Environment, folder: DataFolder) -> str:
-    async with _connected(environment, folder) as connection:
-        if connection is None:
-            return "empty"
-        revision = await connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
-        if revision not in (None, *known_revisions()):
+    def describe(connection: sa.Connection) -> str:
+        if (revision := revision_of(connection)) not in (None, *known_revisions()):
             raise CannotStart(f"A newer Citewell wrote it (schema {revision}); upgrade Citewell to open it")
         return f"{connection.dialect.name}, schema {revision}"
 
+    return await _look(environment, folder, describe) or "empty"
+
 
 async def _master_key(environment: Environment, folder: DataFolder) -> str:
-    async with _connected(environment, folder) as connection:
-        sealed = list(await connection.scalars(SAMPLE)) if connection else []
+    sealed = await _look(environment, folder, lambda connection: connection.scalars(SAMPLE).all()) or []
     if not (sealed or environment.secret_key):
         return "made at the first start"
     cipher = MasterKey(environment.secret_key, folder.master_key).cipher(may_create=False)

@@ -33,11 +33,14 @@ class Feedback:
             "rating": rating,
             "reason": reason and reason[:LONGEST_REASON],
         }
-        async with self._database.transaction() as connection:
+
+        def replace(connection: sa.Connection) -> None:
             if generation_id:
-                await connection.execute(sa.select(turns.c.id).filter_by(id=generation_id).with_for_update())
-                await connection.execute(feedback.delete().filter_by(turn_id=generation_id))
-            await connection.execute(feedback.insert(), row)
+                connection.execute(sa.select(turns.c.id).filter_by(id=generation_id).with_for_update()).all()
+                connection.execute(feedback.delete().filter_by(turn_id=generation_id))
+            connection.execute(feedback.insert(), row)
+
+        await self._database.transact(replace)
 
     async def guidance(self, user_id: str) -> list[str]:
         """Oldest first."""

@@ -45,23 +45,23 @@ class Turns:
     async def begin(self, turn: Turn, *, new_conversation: bool, revive: bool = True) -> None:
         title = " ".join(turn.question[:1000].split())[:TITLE_LENGTH] or None
         key = {"conversation": turn.conversation_id}
-        async with self._database.transaction() as connection:
+        use = key | {"first_title": title, "updated_at": turn.created_at}
+
+        def store(connection: sa.Connection) -> None:
             if new_conversation:
-                await connection.execute(
+                connection.execute(
                     NEW_CONVERSATION, {"id": turn.conversation_id, "user_id": turn.user_id, "title": title}
                 )
-            elif not (
-                await connection.execute(
-                    REVIVE if revive else USE, key | {"first_title": title, "updated_at": turn.created_at}
-                )
-            ).rowcount:
+            elif not connection.execute(REVIVE if revive else USE, use).rowcount:
                 raise NotFound("No such conversation")
             if turn.replaces:
                 replaced = turns.update().filter_by(id=turn.replaces, conversation_id=turn.conversation_id)
-                if not (await connection.execute(replaced.values(superseded=True))).rowcount:
+                if not connection.execute(replaced.values(superseded=True)).rowcount:
                     raise NotFound("No such generation in this conversation")
-                await connection.execute(OUTDATE, key)
-            await connection.execute(NEW_TURN, turn.row() | {"node": self._node.id})
+                connection.execute(OUTDATE, key)
+            connection.execute(NEW_TURN, turn.row() | {"node": self._node.id})
+
+        await self._database.transact(store)
 
     async def checkpoint(self, running: Sequence[Turn]) -> None:
         if running:
@@ -70,9 +70,11 @@ class Turns:
             )
 
     async def finish(self, turn: Turn) -> None:
-        async with self._database.transaction() as connection:
-            await connection.execute(OUTDATE, {"conversation": turn.conversation_id})
-            await connection.execute(SAVE, turn.progress() | {"generation": turn.generation_id})
+        def save(connection: sa.Connection) -> None:
+            connection.execute(OUTDATE, {"conversation": turn.conversation_id})
+            connection.execute(SAVE, turn.progress() | {"generation": turn.generation_id})
+
+        await self._database.transact(save)
 
     async def running_here(self) -> set[str]:
         return {row.id for row in await self._database.all(RUNNING_AT, node=self._node.id)}

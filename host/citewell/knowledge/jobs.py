@@ -33,12 +33,13 @@ class Jobs:
         """Those that no other node took first, under one lease."""
         lease = str(uuid.uuid4())
         claiming = documents.update().where(documents.c.id.in_(document_ids), due, FREE)
+
+        def take(connection: sa.Connection) -> Sequence[Row]:
+            connection.execute(claiming.values(node=self._node.id, lease=lease, attempts=documents.c.attempts + 1))
+            return connection.execute(sa.select(documents).filter_by(lease=lease)).all()
+
         try:
-            async with self._database.transaction() as connection:
-                await connection.execute(
-                    claiming.values(node=self._node.id, lease=lease, attempts=documents.c.attempts + 1)
-                )
-                return (await connection.execute(sa.select(documents).filter_by(lease=lease))).all()
+            return await self._database.transact(take)
         except ConnectionError:
             # The commit may have gone through.
             await self.release(lease)
@@ -46,10 +47,24 @@ class Jobs:
 
     async def update(self, job: Row, **values: Any) -> bool:
         """False once the document has been deleted or replaced."""
-        return bool(
-            await self._database.execute(documents.update().filter_by(id=job.id, lease=job.lease).values(values))
-        )
+        return bool(await self._database.execute(_held(job).values(values)))
+
+    async def update_with(
+        self, job: Row, values: dict[str, Any], statement: sa.Executable, rows: Sequence[dict[str, Any]] | None = None
+    ) -> bool:
+        """Like `update`, and runs the statement in the same transaction if the lease holds."""
+
+        def both(connection: sa.Connection) -> bool:
+            if holds := bool(connection.execute(_held(job).values(values)).rowcount):
+                connection.execute(statement, rows)
+            return holds
+
+        return await self._database.transact(both)
 
     async def release(self, lease: str, **values: Any) -> None:
         releasing = documents.update().filter_by(lease=lease).values(**UNLEASED, **values)
         await persistently(lambda: self._database.execute(releasing))
+
+
+def _held(job: Row) -> sa.Update:
+    return documents.update().filter_by(id=job.id, lease=job.lease)

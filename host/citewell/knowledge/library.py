@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import uuid
 from collections.abc import Sequence
+from functools import partial
 from pathlib import PureWindowsPath
 from typing import Any
 
@@ -93,10 +94,8 @@ class Library:
     async def delete(self, document_ids: Sequence[str]) -> None:
         for at in range(0, len(document_ids), 500):
             batch = document_ids[at : at + 500]
-            async with self._indexing.changing(*batch), self._database.transaction() as connection:
-                doomed = documents.c.id.in_(batch)
-                rows = (await connection.execute(sa.select(documents).where(doomed).with_for_update())).all()
-                await connection.execute(documents.delete().where(doomed))
+            async with self._indexing.changing(*batch):
+                rows = await self._database.transact(partial(_delete, batch))
             for key in {key for row in rows for key in (row.file_key, row.upload["file_key"])}:
                 await self._files.delete(key)
 
@@ -106,13 +105,7 @@ class Library:
                 await self._requeue(document)
             return
         await self._files.put(upload["file_key"], content)
-        async with self._database.transaction() as connection:
-            row = (await connection.execute(sa.select(documents).filter_by(id=document.id).with_for_update())).first()
-            if row:
-                # With no edition there is no old version to keep. Nor may its old content name this document any more.
-                values = REQUEUED | {"upload": upload} | ({} if row.edition else upload)
-                values["origin"] = row.origin if row.origin.startswith(BY_SOURCE) else BY_CONTENT + uuid.uuid4().hex
-                await connection.execute(documents.update().filter_by(id=row.id).values(values))
+        row = await self._database.transact(partial(_queue_upload, document.id, upload))
         self._jobs.to_read.set()
         if not row or not row.edition or row.file_key != row.upload["file_key"]:
             await self._files.delete((row.upload if row else upload)["file_key"])
@@ -120,6 +113,23 @@ class Library:
     async def _requeue(self, document: Row) -> None:
         await self._database.execute(documents.update().filter_by(id=document.id).values(REQUEUED))
         self._jobs.to_read.set()
+
+
+def _delete(document_ids: Sequence[str], connection: sa.Connection) -> Sequence[Row]:
+    doomed = documents.c.id.in_(document_ids)
+    rows = connection.execute(sa.select(documents).where(doomed).with_for_update()).all()
+    connection.execute(documents.delete().where(doomed))
+    return rows
+
+
+def _queue_upload(document_id: str, upload: dict[str, Any], connection: sa.Connection) -> Row | None:
+    """Returns the document as it was."""
+    if row := connection.execute(sa.select(documents).filter_by(id=document_id).with_for_update()).first():
+        # With no edition there is no old version to keep. Nor may its old content name this document any more.
+        values = REQUEUED | {"upload": upload} | ({} if row.edition else upload)
+        values["origin"] = row.origin if row.origin.startswith(BY_SOURCE) else BY_CONTENT + uuid.uuid4().hex
+        connection.execute(documents.update().filter_by(id=row.id).values(values))
+    return row
 
 
 async def _describe(file_name: str, content: bytes) -> dict[str, Any]:

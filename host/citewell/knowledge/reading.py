@@ -14,7 +14,7 @@ from citewell.knowledge.parsing import Parsed, Parser
 from citewell.knowledge.settings import embedder_of
 from citewell.plugins.manager import PluginManager
 from citewell.sdk import UnreadableDocument
-from citewell.storage.database import Database, Row
+from citewell.storage.database import Row
 from citewell.storage.files import Files
 from citewell.storage.tables import chunks, documents
 
@@ -26,10 +26,7 @@ CHUNKS_PER_INSERT = 500
 
 
 class Reading:
-    def __init__(
-        self, database: Database, files: Files, plugins: PluginManager, jobs: Jobs, indexing: Indexing
-    ) -> None:
-        self._database = database
+    def __init__(self, files: Files, plugins: PluginManager, jobs: Jobs, indexing: Indexing) -> None:
         self._files = files
         self._plugins = plugins
         self._jobs = jobs
@@ -88,21 +85,15 @@ class Reading:
     async def _store(self, job: Row, parsed: Parsed) -> bool:
         """Writes a new edition beside the old one, in pieces that hold up no chat, then swaps the two at a stroke."""
         own = {"document_id": job.id, "edition": job.lease}
-        held = documents.update().filter_by(id=job.id, lease=job.lease)
+        swap = job.upload | RESTAMPED | {"edition": job.lease, "space": None, "chunk_count": len(parsed.chunks)}
+        outdated = chunks.delete().where(chunks.c.document_id == job.id, chunks.c.edition != job.lease)
         for at in range(0, len(parsed.chunks), CHUNKS_PER_INSERT):
             rows = [msgspec.structs.asdict(chunk) | own for chunk in parsed.chunks[at : at + CHUNKS_PER_INSERT]]
-            async with self._database.transaction() as connection:
-                if not (await connection.execute(held.values(progress=0))).rowcount:
-                    return False
-                await connection.execute(chunks.insert(), rows)
-
-        swap = held.values(**job.upload, **RESTAMPED, edition=job.lease, space=None, chunk_count=len(parsed.chunks))
-        async with self._indexing.changing(job.id), self._database.transaction() as connection:
-            if not (await connection.execute(swap)).rowcount:
+            if not await self._jobs.update_with(job, {"progress": 0}, chunks.insert(), rows):
                 return False
-            await connection.execute(
-                chunks.delete().where(chunks.c.document_id == job.id, chunks.c.edition != job.lease)
-            )
+        async with self._indexing.changing(job.id):
+            if not await self._jobs.update_with(job, swap, outdated):
+                return False
         if job.file_key != job.upload["file_key"]:
             await self._files.delete(job.file_key)
         return True

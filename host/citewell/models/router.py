@@ -120,7 +120,7 @@ class Router:
     async def _reserve(self, reservation: str, user_id: str, input_tokens: int, output_tokens: int) -> int:
         while True:
             try:
-                return await uninterrupted(self._balances.reserve(reservation, user_id, input_tokens, output_tokens))
+                return await self._balances.reserve(reservation, user_id, input_tokens, output_tokens)
             except ConnectionError:
                 # Waits for the database, and frees what a commit that only seemed to fail has held.
                 await persistently(lambda: self._balances.settle(reservation, user_id, 0))

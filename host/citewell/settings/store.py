@@ -88,18 +88,21 @@ class Store:
 
     async def write(self, base: Snapshot, changes: Mapping[str, Any], author: str) -> None:
         """Adds the revisions that follow `base`, all or none."""
+
+        def add(connection: sa.Connection) -> None:
+            # Nothing may be sealed with a key that another node has rotated out.
+            witness = sa.select(settings.c.sealed).filter_by(namespace=SIGNING_KEY).with_for_update()
+            if sealed := connection.scalar(witness):
+                self._open(sealed)
+            for namespace, value in changes.items():
+                if namespace.startswith(CREDENTIALS):
+                    # The history says that a credential changed, and forgets what it was.
+                    connection.execute(settings.update().filter_by(namespace=namespace).values(sealed=None))
+                row = {"namespace": namespace, "revision": base.revision(namespace) + 1, "author": author}
+                connection.execute(settings.insert().values(**row, sealed=self._cipher.seal(value)))
+
         try:
-            async with self._database.transaction() as connection:
-                # Nothing may be sealed with a key that another node has rotated out.
-                witness = sa.select(settings.c.sealed).filter_by(namespace=SIGNING_KEY).with_for_update()
-                if sealed := await connection.scalar(witness):
-                    self._open(sealed)
-                for namespace, value in changes.items():
-                    if namespace.startswith(CREDENTIALS):
-                        # The history says that a credential changed, and forgets what it was.
-                        await connection.execute(settings.update().filter_by(namespace=namespace).values(sealed=None))
-                    row = {"namespace": namespace, "revision": base.revision(namespace) + 1, "author": author}
-                    await connection.execute(settings.insert().values(**row, sealed=self._cipher.seal(value)))
+            await self._database.transact(add)
         except sa.exc.IntegrityError:
             raise SettingsConflict from None
 
@@ -130,12 +133,15 @@ class Store:
         await self.value(SIGNING_KEY, 1)  # Takes up a key file that another process has rotated.
         self._cipher = Cipher([*self._cipher.keys, key])
         self._master.save(self._cipher.keys)
-        async with self._database.transaction() as connection:
-            for row in await connection.execute(
+
+        def reseal(connection: sa.Connection) -> None:
+            for row in connection.execute(
                 sa.select(settings).where(settings.c.sealed.is_not(None)).with_for_update()
-            ):
+            ).all():
                 resealing = settings.update().filter_by(namespace=row.namespace, revision=row.revision)
-                await connection.execute(resealing.values(sealed=new.seal(self._open(row.sealed))))
+                connection.execute(resealing.values(sealed=new.seal(self._open(row.sealed))))
+
+        await self._database.transact(reseal)
         self._master.save([key])
         self._cipher = new
 

@@ -9,13 +9,12 @@ from typing import Any
 
 import msgspec
 import sqlalchemy as sa
-from sqlalchemy.ext.asyncio import AsyncConnection
 
 from citewell.base.errors import CannotStart, Conflict, NotFound
 from citewell.base.tasks import Tasks
 from citewell.storage.archive import FILE_KEY, Manifest, Reader, Writer
 from citewell.storage.columns import now
-from citewell.storage.database import Database
+from citewell.storage.database import Connection, Database
 from citewell.storage.files import Files
 from citewell.storage.migrations import known_revisions, revision_of
 from citewell.storage.nodes import BEAT_SECONDS, LOOK_SECONDS, RESTORE, Node
@@ -24,6 +23,7 @@ from citewell.storage.tables import attachments, chunks, documents, metadata, no
 TABLES = [table for table in metadata.sorted_tables if table is not nodes]
 SEALED_SAMPLE = sa.select(settings.c.sealed).where(settings.c.sealed.is_not(None)).limit(1)
 ROWS_PER_READ = 200
+STREAMED = {"stream_results": True}
 FILES_AT_ONCE = 4
 
 
@@ -40,8 +40,8 @@ async def back_up(database: Database, files: Files, archive: Writer, plugins: li
 
     while True:
         async with _snapshot(database) as connection:
-            manifest = await _describe(connection)
-            keys = await _stored_keys(connection)
+            manifest = await connection.run_sync(_describe)
+            keys = await connection.run_sync(_stored_keys)
             fresh = keys - tried
             await _each(copy, fresh)
             tried |= fresh
@@ -49,7 +49,7 @@ async def back_up(database: Database, files: Files, archive: Writer, plugins: li
             if fresh & lost:
                 continue
             for table in TABLES:
-                manifest.rows[table.name] = await _dump(connection, table, archive)
+                manifest.rows[table.name] = await connection.run_sync(_dump, table, archive)
         manifest.missing_files, manifest.plugins = sorted(keys & lost), plugins
         archive.finish(manifest)
         return manifest
@@ -66,7 +66,7 @@ async def restore(database: Database, files: Files, archive: Reader, *, replace:
         if not (replace or await is_empty(database)):
             raise Conflict("A server has just started on this store; pass --replace to overwrite it")
         async with _snapshot(database) as connection:
-            old = await _stored_keys(connection)
+            old = await connection.run_sync(_stored_keys)
         unused = keys - old
         try:
             await _each(lambda key: files.put(key, archive.file(key)), keys)
@@ -86,26 +86,30 @@ def require_this_schema(revision: str | None, what: str) -> None:
 
 
 @asynccontextmanager
-async def _snapshot(database: Database) -> AsyncIterator[AsyncConnection]:
+async def _snapshot(database: Database) -> AsyncIterator[Connection]:
     async with database.connect() as connection:
-        if connection.dialect.name == "sqlite":
-            await connection.exec_driver_sql("BEGIN")
-        else:
-            await connection.execution_options(isolation_level="REPEATABLE READ")
+        await connection.run_sync(_freeze)
         yield connection
 
 
-async def _describe(connection: AsyncConnection) -> Manifest:
-    revision = await connection.run_sync(revision_of)
-    if not revision or not (sample := await connection.scalar(SEALED_SAMPLE)):
+def _freeze(connection: sa.Connection) -> None:
+    if connection.dialect.name == "sqlite":
+        connection.exec_driver_sql("BEGIN")
+    else:
+        connection.execution_options(isolation_level="REPEATABLE READ")
+
+
+def _describe(connection: sa.Connection) -> Manifest:
+    revision = revision_of(connection)
+    if not revision or not (sample := connection.scalar(SEALED_SAMPLE)):
         raise NotFound("There is nothing to back up: no server has run on this store")
     require_this_schema(revision, "this database")
     return Manifest(revision, now(), sample)
 
 
-async def _stored_keys(connection: AsyncConnection) -> set[str]:
-    keys = {f"attachments/{each}" for each in await connection.scalars(sa.select(attachments.c.id))}
-    async for row in await connection.stream(sa.select(documents.c.file_key, documents.c.upload)):
+def _stored_keys(connection: sa.Connection) -> set[str]:
+    keys = {f"attachments/{each}" for each in connection.scalars(sa.select(attachments.c.id))}
+    for row in connection.execute(sa.select(documents.c.file_key, documents.c.upload), execution_options=STREAMED):
         keys.update(_keys_of(documents, row._asdict()))
     return keys
 
@@ -120,11 +124,11 @@ class _Upload(msgspec.Struct):
     file_key: str
 
 
-async def _dump(connection: AsyncConnection, table: sa.Table, archive: Writer) -> int:
+def _dump(connection: sa.Connection, table: sa.Table, archive: Writer) -> int:
     count, encoder, names = 0, msgspec.json.Encoder(), [str(column.name) for column in table.c]
-    rows = await connection.stream(sa.select(table).order_by(*table.primary_key))
+    rows = connection.execute(sa.select(table).order_by(*table.primary_key), execution_options=STREAMED)
     with archive.table(table) as lines:
-        async for page in rows.partitions(ROWS_PER_READ):
+        for page in rows.partitions(ROWS_PER_READ):
             lines.write(encoder.encode_lines(dict(zip(names, row, strict=True)) for row in page))
             count += len(page)
     return count
@@ -157,19 +161,29 @@ async def _alone(database: Database) -> AsyncIterator[Tasks]:
 
 
 async def _replace_rows(database: Database, archive: Reader) -> None:
-    async with database.transaction() as connection:
-        # Servers that wait cannot take this row away until the transaction has ended.
-        if not (await connection.execute(nodes.delete().filter_by(id=RESTORE))).rowcount:
-            raise Conflict("A server came back too early, so nothing was restored; try again")
-        for table in reversed(TABLES):
-            await connection.execute(table.delete())
+    """In steps, so that Ctrl+C can end it."""
+    async with database.connect() as connection:
+        await connection.run_sync(_clear)
         for table in TABLES:
             for rows in _renewed(table, archive):
-                await connection.execute(table.insert(), rows)
-            serial = table.autoincrement_column
-            if connection.dialect.name == "postgresql" and serial is not None and table is not chunks:
-                sequence = sa.func.pg_get_serial_sequence(table.name, serial.name)
-                await connection.execute(sa.select(sa.func.setval(sequence, sa.func.max(serial))))
+                await connection.run_sync(sa.Connection.execute, table.insert(), rows)
+            await connection.run_sync(_continue_serials, table)
+        await connection.run_sync(sa.Connection.commit)
+
+
+def _clear(connection: sa.Connection) -> None:
+    # Servers that wait cannot take this row away until the transaction has ended.
+    if not connection.execute(nodes.delete().filter_by(id=RESTORE)).rowcount:
+        raise Conflict("A server came back too early, so nothing was restored; try again")
+    for table in reversed(TABLES):
+        connection.execute(table.delete())
+
+
+def _continue_serials(connection: sa.Connection, table: sa.Table) -> None:
+    serial = table.autoincrement_column
+    if connection.dialect.name == "postgresql" and serial is not None and table is not chunks:
+        sequence = sa.func.pg_get_serial_sequence(table.name, serial.name)
+        connection.execute(sa.select(sa.func.setval(sequence, sa.func.max(serial))))
 
 
 def _renewed(table: sa.Table, archive: Reader) -> Iterator[list[dict[str, Any]]]:

@@ -2,14 +2,14 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
-from sqlalchemy.ext.asyncio import AsyncConnection
+import sqlalchemy as sa
 
 from citewell.storage.database import Database, Query, Row
 
+T = TypeVar("T")
 PAUSE_SECONDS = 0.015
 
 
@@ -29,13 +29,11 @@ class BulkDatabase(Database):
         await self._wait()
         return await super().all(query, **values)
 
-    @asynccontextmanager
-    async def transaction(self) -> AsyncIterator[AsyncConnection]:
+    async def transact(self, work: Callable[[sa.Connection], T]) -> T:
         # They queue here, so that a question finds at most one of them ahead of it.
         async with self._one_writer:
             await self._wait()
-            async with super().transaction() as connection:
-                yield connection
+            return await super().transact(work)
 
     async def _wait(self) -> None:
         if (left := self._resume_at - time.monotonic()) > 0:

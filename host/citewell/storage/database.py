@@ -1,23 +1,26 @@
 """Connections to SQLite, MySQL or PostgreSQL."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import sqlalchemy as sa
-from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
+from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine
 
 from citewell.base.errors import CannotStart
 from citewell.base.tasks import uninterrupted
 from citewell.storage.servers import server_engine
+from citewell.storage.sqlite import SqliteConnection, SqliteEngine
 
+T = TypeVar("T")
+Connection: TypeAlias = AsyncConnection | SqliteConnection
 Row: TypeAlias = sa.Row[*tuple[Any, ...]]
 Query: TypeAlias = sa.Select[*tuple[Any, ...]]
 Condition: TypeAlias = sa.ColumnElement[bool]
 
 DRIVERS = {
-    "sqlite": "sqlite+aiosqlite",
+    "sqlite": "sqlite+pysqlite",
     "mysql": "mysql+asyncmy",
     "mariadb": "mysql+asyncmy",
     "postgres": "postgresql+asyncpg",
@@ -36,7 +39,7 @@ def database_url(configured: str | None, default: Path) -> sa.URL:
 
 
 class Database:
-    """Single statements outlast a cancellation, which would otherwise cost their connection."""
+    """Reads and transactions outlast a cancellation, which would otherwise cost their connection."""
 
     def __init__(self, url: sa.URL) -> None:
         self.url = url
@@ -46,29 +49,26 @@ class Database:
         self._writer = _engine(url, 1, pool_pre_ping=url.get_backend_name() != "sqlite")
 
     async def all(self, query: Query, **values: Any) -> Sequence[Row]:
-        async def read() -> Sequence[Row]:
-            async with self._reader.connect() as connection:
-                return (await connection.execute(query, values)).all()
-
-        return await uninterrupted(read())
+        return await uninterrupted(_run(self._reader, lambda connection: connection.execute(query, values).all()))
 
     async def first(self, query: Query, **values: Any) -> Row | None:
         return next(iter(await self.all(query, **values)), None)
 
     async def execute(self, statement: sa.Executable, rows: Sequence[dict[str, Any]] | None = None) -> int:
         """Runs in a transaction of its own, and returns the number of rows that matched."""
+        return await self.transact(lambda connection: connection.execute(statement, rows).rowcount)
 
-        async def write() -> int:
-            async with self.transaction() as connection:
-                return (await connection.execute(statement, rows)).rowcount
+    async def transact(self, work: Callable[[sa.Connection], T]) -> T:
+        """Commits what `work` does, unless it raises. Being a plain function, it can wait for nothing else."""
 
-        return await uninterrupted(write())
+        def transaction(connection: sa.Connection) -> T:
+            with connection.begin():
+                return work(connection)
 
-    def transaction(self) -> AbstractAsyncContextManager[AsyncConnection]:
-        return self._writer.begin()
+        return await uninterrupted(_run(self._writer, transaction))
 
-    def connect(self) -> AsyncConnection:
-        """For a long read, in a transaction that is never committed."""
+    def connect(self) -> AbstractAsyncContextManager[Connection]:
+        """For long work in several steps. What it has not committed is rolled back."""
         return self._writer.connect()
 
     def admit_other_writers(self) -> None:
@@ -81,18 +81,14 @@ class Database:
         await self._writer.dispose()
 
 
-def _engine(url: sa.URL, sqlite_connections: int, **options: Any) -> AsyncEngine:
+def _engine(url: sa.URL, sqlite_connections: int, **options: Any) -> AsyncEngine | SqliteEngine:
     # Parameters are users' text and secrets, so they stay out of error messages.
     options["hide_parameters"] = True
-    if url.get_backend_name() != "sqlite":
-        return server_engine(url, **options)
-    engine = create_async_engine(url, pool_size=sqlite_connections, max_overflow=0, **options)
+    if url.get_backend_name() == "sqlite":
+        return SqliteEngine(url, sqlite_connections, **options)
+    return server_engine(url, **options)
 
-    @sa.event.listens_for(engine.sync_engine, "connect")
-    def configure(connection: Any, _: Any) -> None:
-        cursor = connection.cursor()
-        for pragma in ("busy_timeout=30000", "journal_mode=WAL", "synchronous=NORMAL", "foreign_keys=ON"):
-            cursor.execute(f"PRAGMA {pragma}")
-        cursor.close()
 
-    return engine
+async def _run(engine: AsyncEngine | SqliteEngine, work: Callable[[sa.Connection], T]) -> T:
+    async with engine.connect() as connection:
+        return await connection.run_sync(work)

@@ -24,8 +24,7 @@ def known_revisions() -> list[str]:
 
 
 async def migrate(database: Database) -> None:
-    async with database.transaction() as connection:
-        await connection.run_sync(_migrate)
+    await database.transact(_migrate)
 
 
 def _migrate(connection: sa.Connection) -> None:
