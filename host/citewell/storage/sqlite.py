@@ -3,16 +3,15 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
-from citewell.base.tasks import uninterrupted
-
 T = TypeVar("T")
-PRAGMAS = ("busy_timeout=30000", "journal_mode=WAL", "synchronous=NORMAL", "foreign_keys=ON")
+WAIT_SECONDS = 30
+PRAGMAS = (f"busy_timeout={WAIT_SECONDS * 1000}", "journal_mode=WAL", "synchronous=NORMAL", "foreign_keys=ON")
 
 
 @dataclass(frozen=True)
@@ -21,9 +20,14 @@ class SqliteConnection:
     _threads: ThreadPoolExecutor
 
     async def run_sync(self, work: Callable[..., T], *arguments: Any) -> T:
-        # A thread cannot be cancelled, and its connection must not go back to the pool under it.
-        loop = asyncio.get_running_loop()
-        return await uninterrupted(loop.run_in_executor(self._threads, work, self._connection, *arguments))
+        running = asyncio.get_running_loop().run_in_executor(self._threads, work, self._connection, *arguments)
+        try:
+            return await asyncio.shield(running)
+        finally:
+            # However often it is cancelled: closing a connection under its thread can crash the process.
+            while not running.done():
+                with suppress(asyncio.CancelledError):
+                    await asyncio.wait([running])
 
 
 class SqliteEngine:
@@ -37,9 +41,16 @@ class SqliteEngine:
 
     @asynccontextmanager
     async def connect(self) -> AsyncIterator[SqliteConnection]:
-        async with self._free:
+        try:
+            async with asyncio.timeout(WAIT_SECONDS):
+                await self._free.acquire()
+        except TimeoutError:
+            raise sa.exc.TimeoutError(f"The database was busy for {WAIT_SECONDS} s") from None
+        try:
             with self.sync_engine.connect() as connection:
                 yield SqliteConnection(connection, self._threads)
+        finally:
+            self._free.release()
 
     async def dispose(self) -> None:
         self.sync_engine.dispose()
