@@ -49,7 +49,7 @@ async def back_up(database: Database, files: Files, archive: Writer, plugins: li
             if fresh & lost:
                 continue
             for table in TABLES:
-                manifest.rows[table.name] = await connection.run_sync(_dump, table, archive)
+                manifest.rows[table.name] = await _dump(connection, table, archive)
         manifest.missing_files, manifest.plugins = sorted(keys & lost), plugins
         archive.finish(manifest)
         return manifest
@@ -124,11 +124,13 @@ class _Upload(msgspec.Struct):
     file_key: str
 
 
-def _dump(connection: sa.Connection, table: sa.Table, archive: Writer) -> int:
+async def _dump(connection: Connection, table: sa.Table, archive: Writer) -> int:
+    """In steps, so that Ctrl+C can end it."""
     count, encoder, names = 0, msgspec.json.Encoder(), [str(column.name) for column in table.c]
-    rows = connection.execute(sa.select(table).order_by(*table.primary_key), execution_options=STREAMED)
+    query = sa.select(table).order_by(*table.primary_key)
+    rows = await connection.run_sync(lambda plain: plain.execute(query, execution_options=STREAMED))
     with archive.table(table) as lines:
-        for page in rows.partitions(ROWS_PER_READ):
+        while page := await connection.run_sync(lambda _: rows.fetchmany(ROWS_PER_READ)):
             lines.write(encoder.encode_lines(dict(zip(names, row, strict=True)) for row in page))
             count += len(page)
     return count
