@@ -1,5 +1,7 @@
 import re
 import socket
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -63,6 +65,18 @@ def test_every_store_that_would_keep_a_server_from_starting_is_named(new_server,
 
     assert failed.keys() == {"database", "Redis", "files"}
     assert "CITEWELL_DATABASE_URL" in failed["database"] and "hunter2" not in printed
+
+
+@pytest.mark.parametrize("table", ["settings", "users"])
+def test_another_programs_database_is_named(new_server, table):
+    server = new_server(start=False)
+    server.data.mkdir(exist_ok=True)
+    with closing(sqlite3.connect(server.data / "citewell.db")) as connection:
+        connection.execute(f"CREATE TABLE {table} (id INTEGER)")
+
+    failed, _ = doctor(server)
+
+    assert failed.keys() == {"database"} and f"another program's table {table}" in failed["database"]
 
 
 def test_an_engine_and_an_embedder_that_are_down(new_server, closed_port, tmp_path):

@@ -24,7 +24,7 @@ from citewell.storage.errors import Unreachable
 from citewell.storage.files import Files
 from citewell.storage.folder import DataFolder
 from citewell.storage.live import open_live_state
-from citewell.storage.migrations import known_revisions, revision_of
+from citewell.storage.migrations import revision_of, usable_revision
 from citewell.storage.tables import settings
 
 T = TypeVar("T")
@@ -103,28 +103,25 @@ async def _folder(folder: DataFolder) -> str:
     return f"{folder.path}, {room / 2**30:.1f} GiB free"
 
 
-async def _look(environment: Environment, folder: DataFolder, look: Callable[[sa.Connection], T]) -> T | None:
-    """None while the database is empty."""
+async def _look(environment: Environment, folder: DataFolder, look: Callable[[sa.Connection], T]) -> T:
     database = Database(database_url(environment.database_url, folder.database))
     try:
         async with database.connect() as connection:
-            filled = await connection.run_sync(lambda plain: sa.inspect(plain).has_table(settings.name))
-            return await connection.run_sync(look) if filled else None
+            return await connection.run_sync(look)
     finally:
         await database.close()
 
 
 async def _database(environment: Environment, folder: DataFolder) -> str:
     def describe(connection: sa.Connection) -> str:
-        if (revision := revision_of(connection)) not in (None, *known_revisions()):
-            raise CannotStart(f"A newer Citewell wrote it (schema {revision}); upgrade Citewell to open it")
-        return f"{connection.dialect.name}, schema {revision}"
+        revision = usable_revision(connection)
+        return f"{connection.dialect.name}, schema {revision}" if revision else "empty"
 
-    return await _look(environment, folder, describe) or "empty"
+    return await _look(environment, folder, describe)
 
 
 async def _master_key(environment: Environment, folder: DataFolder) -> str:
-    sealed = await _look(environment, folder, lambda connection: connection.scalars(SAMPLE).all()) or []
+    sealed = await _look(environment, folder, lambda plain: plain.scalars(SAMPLE).all() if revision_of(plain) else [])
     if not (sealed or environment.secret_key):
         return "made at the first start"
     cipher = MasterKey(environment.secret_key, folder.master_key).cipher(may_create=False)

@@ -28,16 +28,10 @@ async def migrate(database: Database) -> None:
 
 
 def _migrate(connection: sa.Connection) -> None:
-    known = known_revisions()
     with _one_migrator(connection):
-        current = revision_of(connection)
-        if current == known[-1]:
+        current = usable_revision(connection)
+        if current == known_revisions()[-1]:
             return
-        if current and current not in known:
-            raise CannotStart(f"A newer Citewell wrote this database (schema {current}); upgrade Citewell to open it")
-        tables = set(sa.inspect(connection).get_table_names())
-        if "alembic_version" not in tables and (taken := tables & metadata.tables.keys()):
-            raise CannotStart(f"This database has another program's table {min(taken)}; give Citewell one of its own")
         if current and connection.dialect.name == "sqlite":
             _back_up(str(connection.engine.url.database), current)
         _upgrade(connection)
@@ -60,6 +54,17 @@ def revision_of(connection: sa.Connection) -> str | None:
     if not sa.inspect(connection).has_table("alembic_version"):
         return None
     return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+
+
+def usable_revision(connection: sa.Connection) -> str | None:
+    """Refuses a database that this version cannot migrate."""
+    current = revision_of(connection)
+    if current and current not in known_revisions():
+        raise CannotStart(f"A newer Citewell wrote this database (schema {current}); upgrade Citewell to open it")
+    tables = set(sa.inspect(connection).get_table_names())
+    if "alembic_version" not in tables and (taken := tables & metadata.tables.keys()):
+        raise CannotStart(f"This database has another program's table {min(taken)}; give Citewell one of its own")
+    return current
 
 
 def _back_up(path: str, revision: str) -> None:
