@@ -129,6 +129,9 @@ class Users:
             version = users.c.token_version + int(ends_tokens)
             connection.execute(users.update().filter_by(id=user_id).values(**values, token_version=version))
 
-        await self._database.transact(update)
-        self._live.publish(account_topic(user_id))
+        try:
+            await self._database.transact(update)
+        finally:
+            # A cancellation, or a lost connection, may hide a commit.
+            self._live.publish(account_topic(user_id))
         return await self.get(user_id)

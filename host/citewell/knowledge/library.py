@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from citewell.base.errors import BadRequest, TooLarge
 from citewell.base.files import LARGEST_FILE
+from citewell.base.tasks import uninterrupted
 from citewell.base.text import storable
 from citewell.knowledge.access import Sharing
 from citewell.knowledge.indexing import Indexing
@@ -93,17 +94,22 @@ class Library:
 
     async def delete(self, document_ids: Sequence[str]) -> None:
         for at in range(0, len(document_ids), 500):
-            batch = document_ids[at : at + 500]
-            async with self._indexing.changing(*batch):
-                rows = await self._database.transact(partial(_delete, batch))
-            for key in {key for row in rows for key in (row.file_key, row.upload["file_key"])}:
-                await self._files.delete(key)
+            await uninterrupted(self._erase(document_ids[at : at + 500]))
+
+    async def _erase(self, document_ids: Sequence[str]) -> None:
+        async with self._indexing.changing(*document_ids):
+            rows = await self._database.transact(partial(_delete, document_ids))
+        for key in {key for row in rows for key in (row.file_key, row.upload["file_key"])}:
+            await self._files.delete(key)
 
     async def _replace(self, document: Row, upload: dict[str, Any], content: bytes) -> None:
         if all(upload[field] == document.upload[field] for field in ("fingerprint", "file_name")):
             if document.status == "failed":
                 await self._requeue(document)
             return
+        await uninterrupted(self._queue(document, upload, content))
+
+    async def _queue(self, document: Row, upload: dict[str, Any], content: bytes) -> None:
         await self._files.put(upload["file_key"], content)
         row = await self._database.transact(partial(_queue_upload, document.id, upload))
         self._jobs.to_read.set()

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 import msgspec
 
 from citewell.base.errors import NotFound
-from citewell.base.tasks import Tasks
+from citewell.base.tasks import Tasks, uninterrupted
 from citewell.knowledge.indexing import Indexing
 from citewell.knowledge.jobs import RESTAMPED, Jobs
 from citewell.knowledge.parsing import Parsed, Parser
@@ -85,12 +85,15 @@ class Reading:
     async def _store(self, job: Row, parsed: Parsed) -> bool:
         """Writes a new edition beside the old one, in pieces that hold up no chat, then swaps the two at a stroke."""
         own = {"document_id": job.id, "edition": job.lease}
-        swap = job.upload | RESTAMPED | {"edition": job.lease, "space": None, "chunk_count": len(parsed.chunks)}
-        outdated = chunks.delete().where(chunks.c.document_id == job.id, chunks.c.edition != job.lease)
         for at in range(0, len(parsed.chunks), CHUNKS_PER_INSERT):
             rows = [msgspec.structs.asdict(chunk) | own for chunk in parsed.chunks[at : at + CHUNKS_PER_INSERT]]
             if not await self._jobs.update_with(job, {"progress": 0}, chunks.insert(), rows):
                 return False
+        return await uninterrupted(self._swap(job, len(parsed.chunks)))
+
+    async def _swap(self, job: Row, chunk_count: int) -> bool:
+        swap = job.upload | RESTAMPED | {"edition": job.lease, "space": None, "chunk_count": chunk_count}
+        outdated = chunks.delete().where(chunks.c.document_id == job.id, chunks.c.edition != job.lease)
         async with self._indexing.changing(job.id):
             if not await self._jobs.update_with(job, swap, outdated):
                 return False

@@ -30,7 +30,7 @@ class BulkDatabase(Database):
         return await super().all(query, **values)
 
     async def transact(self, work: Callable[[sa.Connection], T]) -> T:
-        # They queue here, so that a question finds at most one of them ahead of it.
+        # They queue here, so that a question finds at most one of them ahead of it. A cancelled one leaves the queue.
         async with self._one_writer:
             await self._wait()
             return await super().transact(work)
